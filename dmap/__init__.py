@@ -1,0 +1,1 @@
+"""DMAP: crime mapping and analysis that a police department runs on its own machine."""

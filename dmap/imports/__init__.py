@@ -1,0 +1,1 @@
+"""Imports: from an agency's files to stored records and layers."""

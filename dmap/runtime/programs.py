@@ -24,17 +24,24 @@ LOCK_FILE = Path(__file__).with_name("programs-linux-64.lock")
 OLDEST_LINUX = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}  # as for the Python wheels
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("DMAP_CACHE") or platformdirs.user_cache_path("dmap")).expanduser().resolve()
+
+
 def installed() -> Path:
     """The folder of executables, installed first if need be."""
-    cache = Path(os.environ.get("DMAP_CACHE") or platformdirs.user_cache_path("dmap")).expanduser().resolve()
+    cache = cache_folder()
     prefix = cache / f"programs-{platform.machine()}-{hashlib.sha256(LOCK_FILE.read_bytes()).hexdigest()[:12]}"
     complete = prefix / "complete"
     if not complete.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with locks.exclusive(cache / "install.lock"):
-            if not complete.exists():
-                _install(prefix, downloads=cache / "downloads")
-                complete.touch()
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+            with locks.exclusive(cache / "install.lock"):
+                if not complete.exists():
+                    _install(prefix, downloads=cache / "downloads")
+                    complete.touch()
+        except OSError as error:
+            raise Refusal(f"Cannot write to {cache} ({error.strerror}). Set DMAP_CACHE to another folder.") from error
     return prefix / "bin"
 
 

@@ -7,8 +7,9 @@ import re
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Self
 
 from dmap.errors import Refusal
 from dmap.runtime import locks
@@ -22,13 +23,16 @@ __all__ = ["Services", "redis_urls", "running"]
 class Services:
     """The database and Redis of one data folder: private ones, unless DATABASE_URL or REDIS_URL names the user's."""
 
-    def __init__(self, folder: Path, durable: bool) -> None:
+    def __init__(self, folder: Path, durable: bool = True) -> None:
         self.folder = folder
         self._run = subfolder(folder, "run")
         self._sockets = _socket_folder(folder)
         self._servers = (Postgres(folder, self._sockets, durable), Redis(folder, self._sockets))
         self._needed: list[Postgres | Redis] = []
-        self._environ = {"DMAP_DATA": str(folder)}
+        self._environ = {
+            "DMAP_DATA": str(folder),
+            "MPLCONFIGDIR": os.environ.get("MPLCONFIGDIR") or str(folder / "cache" / "matplotlib"),
+        }
         postgres, redis = self._servers
         if url := os.environ.get("DATABASE_URL"):
             owner_url = os.environ.get("DMAP_OWNER_DATABASE_URL") or url
@@ -44,8 +48,20 @@ class Services:
             self._environ |= server.environ()
 
     def environ(self) -> dict[str, str]:
-        """DMAP_DATA, DATABASE_URL (the site's role), DMAP_OWNER_DATABASE_URL (for migrations) and REDIS_URL."""
+        """DMAP_DATA, DATABASE_URL (the site's role), DMAP_OWNER_DATABASE_URL (for migrations), REDIS_URL and so on."""
         return dict(self._environ)
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        with (self._run / "users.lock").open("a") as users:
+            fcntl.flock(users, fcntl.LOCK_SH)
+            try:
+                self.ensure()
+                yield self
+            finally:
+                fcntl.flock(users, fcntl.LOCK_UN)  # closing would not do, if a forked child still has the file open
+                if self.folder.exists():
+                    self._stop_if_unused()
 
     def ensure(self) -> None:
         """Start whichever private server is not running."""
@@ -63,19 +79,9 @@ class Services:
             shutil.rmtree(self._sockets, ignore_errors=True)
 
 
-@contextmanager
-def running(folder: Path, durable: bool = True) -> Iterator[Services]:
+def running(folder: Path, durable: bool = True) -> AbstractContextManager[Services]:
     """Use the folder's services. `durable=False` turns fsync off, for tests, if this call starts the database."""
-    services = Services(prepare(folder), durable)
-    with (services.folder / "run" / "users.lock").open("a") as users:
-        fcntl.flock(users, fcntl.LOCK_SH)
-        try:
-            services.ensure()
-            yield services
-        finally:
-            fcntl.flock(users, fcntl.LOCK_UN)  # closing would not do, if a forked child still has the file open
-            if services.folder.exists():
-                services._stop_if_unused()
+    return Services(prepare(folder), durable).running()
 
 
 def _socket_folder(folder: Path) -> Path:

@@ -1,0 +1,5 @@
+import sys
+
+from dmap.cli import main
+
+sys.exit(main())

@@ -1,0 +1,181 @@
+"""The `dmap` command: starts a data folder's services, then runs a management command.
+
+Whatever is slow to import, or is not in the standard library, is imported where it is used, so help appears at once.
+"""
+
+import argparse
+import ast
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from dmap.errors import Refusal
+
+if TYPE_CHECKING:
+    from django.core.management import BaseCommand
+
+PACKAGE = Path(__file__).resolve().parent
+UP = "Run the site, its workers and its scheduler."
+FOR_DEVELOPERS = {
+    "test": "Run the test suite (in a checkout). Arguments go to pytest.",
+    "bench": "Run all the benchmarks, or those named (in a checkout).",
+}
+# These are about the schema, so they see it as it stands and act as its owner.
+SCHEMA_COMMANDS = ("makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    return exit_status(lambda: _dispatch(sys.argv[1:] if arguments is None else arguments))
+
+
+def needs_packages(arguments: list[str]) -> bool:
+    return bool(arguments) and arguments != ["help"] and not arguments[0].startswith("-")
+
+
+def exit_status(action: Callable[[], object]) -> int:
+    """Run it, and turn each expected way of failing into an exit status, with no traceback."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
+    try:
+        action()
+        sys.stdout.flush()
+    except Refusal as refusal:
+        print(" ".join(line.strip() for line in str(refusal).splitlines()), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        return 128 + signal.SIGPIPE
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    match arguments:
+        case [] | ["help"] | ["-h" | "--help", *_]:
+            print(_overview())
+        case ["--version"]:
+            print(_version())
+        case [option, *_] if option.startswith("-"):
+            raise Refusal(f'"{option}" is not a command, and options come after the command. See: dmap --help')
+        case ["help", name]:
+            _dispatch([name, "--help"])
+        case ["up", *options]:
+            _up(options)
+        case ["test", *options]:
+            _run_in_checkout("pytest", options)
+        case ["bench", *options]:
+            _run_in_checkout("tests.benchmarks", options)
+        case [name, *options]:
+            _manage(name, options)
+
+
+def _overview() -> str:
+    """Each management command is described by the first line of its module's docstring."""
+    summaries = {"up": UP}
+    for path in sorted(PACKAGE.glob("*/management/commands/[!_]*.py"), key=lambda path: path.stem):
+        summaries[path.stem] = (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]
+    lines = [f"  {name:<11}{summary}" for name, summary in (summaries | FOR_DEVELOPERS).items()]
+    return "\n".join(
+        [
+            "usage: dmap COMMAND [OPTION]...\n",
+            *lines,
+            "\n`dmap COMMAND --help` gives a command's options. Django's own commands also work.",
+            "DMAP_DATA names the data folder. To look around an invented city: dmap up --demo",
+        ]
+    )
+
+
+def _version() -> str:
+    import importlib.metadata
+    import tomllib
+
+    if not _is_checkout():
+        return importlib.metadata.version("dmap-crime")
+    return tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())["project"]["version"]
+
+
+def _is_checkout() -> bool:
+    return (PACKAGE.parent / "requirements.lock").exists()
+
+
+def _up(options: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="dmap up", description=UP)
+    parser.add_argument("--demo", action="store_true", help="load an invented city, in a data folder of its own")
+    parser.add_argument("--host", default="127.0.0.1", help="address to listen on; any but loopback needs HTTPS")
+    parser.add_argument("--port", default=8000, type=int, help="default: 8000; 0 picks a free one")
+    chosen = parser.parse_args(options)
+
+    from dmap.runtime.site import serve
+
+    serve(chosen.host, chosen.port, chosen.demo, source=PACKAGE.parent if _is_checkout() else None)
+
+
+def _run_in_checkout(module: str, options: list[str]) -> NoReturn:
+    if not _is_checkout():
+        raise Refusal("Tests and benchmarks are not installed with DMAP. Run them with manage.py in a checkout.")
+    os.chdir(PACKAGE.parent)
+    os.execv(sys.executable, [sys.executable, "-m", module, *options])
+
+
+def _manage(name: str, options: list[str]) -> None:
+    from dmap.runtime.folder import data_folder
+    from dmap.runtime.services import Services
+
+    if {"-h", "--help"} & set(options):
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory() as scratch:  # the settings want a folder, and asking for help must not make one
+            _load(name, Services(Path(scratch)).environ()).print_help("dmap", name)
+        return
+    services = Services(data_folder())
+    environ = services.environ()
+    if name in SCHEMA_COMMANDS:
+        environ["DATABASE_URL"] = environ["DMAP_OWNER_DATABASE_URL"]
+    command = _load(name, environ)
+    command._called_from_command_line = True  # type: ignore[attr-defined]  # so that misuse prints the usage
+    chosen = vars(command.create_parser("dmap", name).parse_args(options))
+    if type(command).__module__.startswith("dmap."):
+        chosen["skip_checks"] = True  # they import every view; the test suite runs them
+
+    from django.core.management import CommandError
+    from django.db import OperationalError, connections
+
+    from dmap import schema
+
+    with services.running():
+        try:
+            if name not in SCHEMA_COMMANDS:
+                schema.update(services.folder, environ["DMAP_OWNER_DATABASE_URL"])
+            command.execute(*chosen.pop("args", ()), **chosen)
+        except (CommandError, OperationalError) as error:
+            if chosen["traceback"]:
+                raise
+            raise Refusal(error if isinstance(error, CommandError) else f"The database failed: {error}") from error
+        finally:
+            connections.close_all()
+
+
+def _load(name: str, environ: dict[str, str]) -> "BaseCommand":
+    os.environ.update(environ, DJANGO_SETTINGS_MODULE="dmap.settings")
+    gc.disable()  # importing makes many objects and no garbage, so collecting would only cost time
+    import django
+    from django.core.management import get_commands, load_command_class
+
+    django.setup()
+    commands = get_commands()
+    if name not in commands:
+        from difflib import get_close_matches
+
+        guess = "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, [*commands, "up"], n=1))
+        raise Refusal(f'There is no command "{name}".{guess} See: dmap --help')
+    command = load_command_class(commands[name], name)
+    gc.freeze()
+    gc.enable()
+    return command

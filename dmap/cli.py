@@ -125,15 +125,13 @@ def _run_in_checkout(module: str, options: list[str]) -> NoReturn:
 
 
 def _manage(name: str, options: list[str]) -> None:
+    if {"-h", "--help"} & set(options):
+        _load(name, {"DMAP_DATA": ""}).print_help("dmap", name)
+        return
+
     from dmap.runtime.folder import data_folder
     from dmap.runtime.services import Services
 
-    if {"-h", "--help"} & set(options):
-        from tempfile import TemporaryDirectory
-
-        with TemporaryDirectory() as scratch:  # the settings want a folder, and asking for help must not make one
-            _load(name, Services(Path(scratch)).environ()).print_help("dmap", name)
-        return
     services = Services(data_folder())
     environ = services.environ()
     if name in SCHEMA_COMMANDS:
@@ -151,7 +149,9 @@ def _manage(name: str, options: list[str]) -> None:
 
     with services.running():
         try:
-            if name not in SCHEMA_COMMANDS:
+            if name == "migrate":
+                schema.forget()
+            elif name not in SCHEMA_COMMANDS:
                 schema.update(services.folder, environ["DMAP_OWNER_DATABASE_URL"])
             command.execute(*chosen.pop("args", ()), **chosen)
         except (CommandError, OperationalError) as error:

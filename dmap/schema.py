@@ -40,6 +40,13 @@ def update(folder: Path, owner_url: str) -> None:
         cursor.execute(f"COMMENT ON TABLE django_migrations IS '{digest}'")
 
 
+def forget() -> None:
+    """Make the next command look for itself, as it must after migrations were applied or reversed by hand."""
+    if _stored_digest():
+        with connection.cursor() as cursor:
+            cursor.execute("COMMENT ON TABLE django_migrations IS NULL")
+
+
 def _digest() -> str:
     files = sorted(file for app in apps.get_app_configs() for file in Path(app.path).glob("migrations/[!_]*.py"))
     return hashlib.sha256(b"".join(file.name.encode() + file.read_bytes() for file in files)).hexdigest()

@@ -44,8 +44,8 @@ class Server(ABC):
             probe.settimeout(5)
             return probe.connect_ex(str(self.socket_path)) == 0
 
-    def ensure(self) -> None:
-        """Return once the server answers, starting it if it is not running."""
+    def ensure(self) -> bool:
+        """Return once the server answers, and say whether it had to be started."""
         deadline = time.monotonic() + PATIENCE_S
         started = False
         while time.monotonic() < deadline:
@@ -55,7 +55,7 @@ class Server(ABC):
                 self._start()
                 started = True
             elif self.is_ready():
-                return
+                return started
             elif not started:
                 self.clear_remains()
             time.sleep(POLL_S)

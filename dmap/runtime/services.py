@@ -63,12 +63,11 @@ class Services:
                 if self.folder.exists():
                     self._stop_if_unused()
 
-    def ensure(self) -> None:
-        """Start whichever private server is not running."""
+    def ensure(self) -> list[str]:
+        """Start whichever private servers are not running, and name them."""
         with locks.exclusive(self._run / "control.lock"):
             _make_private(self._sockets)
-            for server in self._needed:
-                server.ensure()
+            return [server.name for server in self._needed if server.ensure()]
 
     def _stop_if_unused(self) -> None:
         with locks.exclusive(self._run / "control.lock"):

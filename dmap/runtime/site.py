@@ -64,12 +64,13 @@ class Supervisor:
         for name in self._commands:
             self._launch(name)
         deadline = time.monotonic() + START_S
-        while self._address.health() != 200:
+        while (status := self._address.health()) != 200:
             for name, process in self._children.items():
                 if process.has_ended():
                     raise Refusal(f'"{name}" did not start. {logs.last_words(self._logs[name])}')
-            if time.monotonic() > deadline:
-                raise Refusal(f"The site did not come up in {START_S} s. {logs.last_words(self._logs['site'])}")
+            if status not in (None, 503) or time.monotonic() > deadline:
+                answer = f"status {status}" if status else f"no answer in {START_S} s"
+                raise Refusal(f"The site's health check gave {answer}. {logs.last_words(self._logs['site'])}")
             time.sleep(0.1)
 
     def watch(self) -> None:
@@ -77,7 +78,8 @@ class Supervisor:
         while True:
             time.sleep(1)
             try:
-                self._services.ensure()
+                for name in self._services.ensure():
+                    _say(f'"{name}" ended and was started again. Its log is {logs.path(self._services.folder, name)}')
                 self._restart_ended()
                 last_fault = ""
             except (Refusal, OSError) as fault:  # a full disk, say: it may pass, so keep trying

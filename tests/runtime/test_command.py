@@ -67,7 +67,7 @@ def test_refusal_is_one_line(folder):
 @pytest.mark.parametrize(
     ("end", "status", "said"),
     [
-        (lambda command: command.send_signal(signal.SIGTERM), 130, b"Interrupted.\n"),
+        (lambda command: command.send_signal(signal.SIGTERM), -signal.SIGINT, b"Interrupted.\n"),
         (lambda command: command.stdout.close(), 141, b""),
     ],
     ids=["interrupted", "broken pipe"],

@@ -1,0 +1,1 @@
+"""Turns a geobase into the tables of an index. Only building needs shapely; only building and loading need polars."""

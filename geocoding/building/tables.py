@@ -1,0 +1,82 @@
+"""The order of building."""
+
+import re
+
+import polars as pl
+
+from geocoding.building.centrelines import Centrelines, crossings, number_spans, read_centrelines
+from geocoding.building.doors import finer_points, on_parcels, one_per_site, read_addresses, read_parcels
+from geocoding.building.frontage import renamed_segments, to_frontage, with_frontage
+from geocoding.building.layers import StreetRegister, conform
+from geocoding.geobase import Geobase
+from geocoding.names import clean, street_name
+from geocoding.towns import Towns
+
+
+def build_tables(geobase: Geobase) -> dict[str, pl.DataFrame]:
+    register = StreetRegister()
+    parcels, shapes = read_parcels(geobase.parcels)
+    rows = on_parcels(read_addresses(geobase.addresses, register, Towns(geobase.towns).names), parcels)
+    centrelines = read_centrelines(geobase.streets, register)
+    spans = number_spans(centrelines.segments)
+
+    doors = with_frontage(one_per_site(rows), spans, centrelines)
+    units = finer_points(rows, doors)
+    renamed = renamed_segments(doors, spans, centrelines)
+    doors = to_frontage(doors, shapes)
+
+    also_named = renamed.select("segment", street="twin")
+    names = pl.concat([centrelines.segments.select("segment", "street"), also_named])
+    spans = pl.concat([spans, spans.drop("street").join(also_named, on="segment").select(spans.columns)])
+    return {
+        "streets": register.table(),
+        "aliases": _aliases(geobase.aliases, centrelines, register),
+        "twins": renamed.select("street", "twin").unique(maintain_order=True),
+        "doors": doors.select("street", "number", "x", "y", "moved", pl.col("parcel", "zip").fill_null("")),
+        "units": _by_position(units, doors),
+        "spans": spans.drop("segment")
+        .with_columns(pl.col("zip").fill_null(""))
+        .sort("street", "low", "at_low", "side"),
+        "tape": centrelines.tape,
+        "lines": names.join(centrelines.segments.select("segment", "start", "end"), on="segment").sort(
+            "street", "start"
+        ),
+        "crossings": crossings(centrelines, names).with_columns(pl.col("zip").fill_null("")),
+        "parcels": _parcel_points(parcels, rows),
+        "places": conform(geobase.places, name=pl.String, x=pl.Float64, y=pl.Float64, address=pl.String).drop_nulls(
+            "name"
+        ),
+    }
+
+
+def _aliases(frame: pl.DataFrame | None, centrelines: Centrelines, register: StreetRegister) -> pl.DataFrame:
+    pairs = [
+        (clean(alias), street)
+        for several, street in centrelines.segments.select("alias", "street").drop_nulls().unique().iter_rows()
+        for alias in re.split("[,;]", several)
+    ]
+    for alias, street in conform(frame, alias=pl.String, street=pl.String).drop_nulls().iter_rows():
+        meant = street_name(clean(street))
+        same = [register.numbers[meant]] if meant in register.numbers else []
+        fuller = (
+            number
+            for name, number in register.numbers.items()
+            if name.name == meant.name and all(part in ("", whole) for part, whole in zip(meant, name, strict=True))
+        )
+        pairs += [(clean(alias), number) for number in same or fuller]
+    usable = sorted({pair for pair in pairs if street_name(pair[0]).name})
+    return pl.DataFrame(usable, schema={"alias": pl.String, "street": pl.Int32}, orient="row")
+
+
+def _by_position(units: pl.DataFrame, doors: pl.DataFrame) -> pl.DataFrame:
+    units = units.join(doors.select("door").with_row_index("position"), on="door", maintain_order="left")
+    return units.select("position", "unit", "x", "y", pl.col("parcel").fill_null(""))
+
+
+def _parcel_points(parcels: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Every parcel id that either layer knows, sorted, with its point and its first address if it has one."""
+    addressed = rows.drop_nulls("parcel").sort("implied", "street", "number").unique("parcel", keep="first")
+    both = parcels.join(addressed, on="parcel", how="full", coalesce=True)
+    return both.select("parcel", "street", "number", x=pl.coalesce("x", "x_right"), y=pl.coalesce("y", "y_right")).sort(
+        "parcel"
+    )

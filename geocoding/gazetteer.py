@@ -1,0 +1,142 @@
+"""The geocoder as its callers see it."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import ClassVar
+
+from geocoding.geobase import Geobase
+from geocoding.index import Index
+from geocoding.names import clean, place_name
+from geocoding.parsing import read
+from geocoding.results import Candidate, Match, Precision, Spot, unlocated
+from geocoding.steps import ONE_PLACE_M, Knowledge, locate
+from geocoding.suggestions import Suggester
+from geocoding.towns import Towns
+
+
+class Gazetteer:
+    """An immutable index of one geobase, safe to share between threads."""
+
+    FORMAT: ClassVar[int] = 1  # rises whenever a saved gazetteer would differ from one built afresh
+
+    def __init__(self, known: Knowledge) -> None:
+        self._known = known
+
+    @classmethod
+    def build(cls, geobase: Geobase) -> Gazetteer:
+        from geocoding.building.tables import build_tables
+
+        return cls._over(Index(build_tables(geobase)), geobase.towns)
+
+    @classmethod
+    def _over(cls, index: Index, towns: Iterable[str]) -> Gazetteer:
+        return cls(Knowledge(index, _places(index), Towns(towns)))
+
+    def to_bytes(self) -> bytes:
+        """A zip of Arrow tables: data only, so that loading it runs no code."""
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr(zipfile.ZipInfo("about"), json.dumps({"format": self.FORMAT, "towns": self.towns}))
+            for name, table in self._known.index.tables.items():
+                archive.writestr(zipfile.ZipInfo(name), table.write_ipc(None, compression="lz4").getvalue())
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, saved: bytes) -> Gazetteer:
+        """Raises ValueError if the bytes are damaged or of another format."""
+        import polars as pl
+
+        try:
+            with zipfile.ZipFile(io.BytesIO(saved)) as archive:
+                about = json.loads(archive.read("about"))
+                if about["format"] != cls.FORMAT:
+                    raise ValueError(
+                        f"The saved gazetteer has format {about['format']}, not {cls.FORMAT}; build it again."
+                    )
+                tables = {name: pl.read_ipc(archive.read(name)) for name in archive.namelist() if name != "about"}
+        except (zipfile.BadZipFile, KeyError) as error:
+            raise ValueError("The saved gazetteer is damaged; build it again.") from error
+        return cls._over(Index(tables), about["towns"])
+
+    @property
+    def towns(self) -> tuple[str, ...]:
+        return self._known.towns.given
+
+    def with_towns(self, towns: Iterable[str]) -> Gazetteer:
+        """The same index, with these names added to those that mean this town."""
+        return Gazetteer(self._known._replace(towns=Towns((*self.towns, *towns))))
+
+    def geocode(self, text: str | None, zip: str | None = "") -> Match:
+        reading = read(text or "", self._known.towns.names)
+        return locate(self._known, reading, zip.strip()[:5] if zip else reading.suffix.zip)
+
+    def geocode_many(self, texts: Iterable[str | None], zips: Iterable[str | None] | None = None) -> list[Match]:
+        """One match for each text, in order. Repeats are worked out once."""
+        queries = [(text, "") for text in texts] if zips is None else list(zip(texts, zips, strict=True))
+        matches = {query: self.geocode(*query) for query in dict.fromkeys(queries)}
+        return [matches[query] for query in queries]
+
+    def by_parcel(self, parcel_id: str) -> Match:
+        index, parcel = self._known.index, parcel_id.strip()
+        found = index.parcel(parcel)
+        if not found:
+            return unlocated("no_parcel", "No parcel has that id.", parcel and f"PARCEL {parcel}")
+        street, number, x, y = found
+        label = key = f"PARCEL {parcel}"
+        if street is not None:
+            label, key = f"{number} {index.labels[street]}", f"{number} {index.keys[street]}"
+        return Match(x, y, "parcel", Precision.address, "Located by its parcel id.", key, "", parcel, label)
+
+    def suggest(self, text: str, limit: int = 8) -> list[Candidate]:
+        found: dict[tuple[str, int, int], Candidate] = {}
+        for spot in self._suggester.spots(read(text, self._known.towns.names)):
+            if len(found) >= limit:
+                break
+            if all(
+                spot.label != other.label or abs(spot.x - other.x) + abs(spot.y - other.y) > ONE_PLACE_M
+                for other in found.values()
+            ):
+                found[spot.label, int(spot.x), int(spot.y)] = spot.candidate()
+        return list(found.values())
+
+    @cached_property
+    def _suggester(self) -> Suggester:
+        return Suggester(self._known.index, self._known.places)
+
+
+def _places(index: Index) -> dict[str, list[Spot]]:
+    """A place with an address shares that address's key, so that the two share a history."""
+    places: dict[str, list[Spot]] = {}
+    streets_only = Knowledge(index, {}, Towns(()))
+    for name, x, y, address in index.tables["places"].iter_rows():
+        at = locate(streets_only, read(address or ""), "")
+        if x is None or y is None:
+            x, y = at.x, at.y
+        label = clean(name)
+        if x is not None and y is not None and (compared := place_name(label)):
+            key = at.key if at.key and at.method != "street_only" else f"PLACE {compared}"
+            reason = f"A named place, at {at.label}." if at.label else "A named place."
+            places.setdefault(compared, []).append(
+                Spot(label, key, x, y, Precision.place, at.parcel, "", "place", reason)
+            )
+    return places
+
+
+def home_towns(texts: Iterable[str | None], gazetteer: Gazetteer) -> list[str]:
+    """The suffixes in a file that mean this town, commonest first."""
+    bare = Knowledge(gazetteer._known.index, {}, Towns(()))
+    seen: Counter[str] = Counter()
+    found: Counter[str] = Counter()
+    for text in dict.fromkeys(texts):
+        reading = read(text or "", gazetteer._known.towns.names)
+        if town := reading.suffix.town:
+            seen[town] += 1
+            found[town] += locate(bare, reading, "").x is not None
+    total = sum(found.values())
+    return [town for town, n in found.most_common() if n >= 0.2 * total and n >= 0.6 * seen[town] and n]

@@ -1,0 +1,156 @@
+"""The ways to place a house number or a block on one street. Each gives every spot that fits."""
+
+from math import dist, hypot
+
+from geocoding.index import BOTH_SIDES, Index, Moved, Point
+from geocoding.parsing import BLOCK_NUMBERS, Number
+from geocoding.results import Precision, Spot
+
+REACH_NUMBERS = 100  # how far "nearest number" may reach, in numbers and in metres
+REACH_M = 120
+SURE_REACH_NUMBERS = 20
+NEIGHBOURS_M = 300
+USUAL_M_PER_NUMBER = 3
+
+_MOVED = {
+    Moved.no.value: "",
+    Moved.to_frontage.value: "Placed at the frontage of a large site.",
+    Moved.to_street.value: "The address point lies far from its street, so the street's range was used.",
+}
+
+
+def exact_address(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    doors = index.doors(street, number.first, number.first)
+    if not doors and number.last > number.first:
+        doors = index.doors(street, number.last, number.last)
+    return [at_door(index, street, door, unit) for door in doors]
+
+
+def at_door(index: Index, street: int, door: int, unit: str = "") -> Spot:
+    x, y, parcel, moved = index.x[door], index.y[door], index.parcels[door], index.moved[door]
+    if unit and not moved and (door, unit) in index.units:
+        x, y, own_parcel = index.units[door, unit]
+        parcel = own_parcel or parcel
+    number = index.numbers[door]
+    label, key = f"{number} {index.labels[street]}", f"{number} {index.keys[street]}"
+    return Spot(label, key, x, y, Precision.address, parcel, index.zips[door], "exact", _MOVED[moved], False)
+
+
+def renamed_street(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    """The door that stands where this street's range puts the number, under the street's other name."""
+    return [
+        spot._replace(method="renamed", reason=f"This part of {index.labels[street]} is also {index.labels[twin]}.")
+        for twin in index.twins.get(street, ())
+        for spot in exact_address(index, twin, number, unit)
+        if any(dist((spot.x, spot.y), (own.x, own.y)) <= REACH_M for own in along_range(index, street, number, unit))
+    ]
+
+
+def along_range(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    house = number.first
+    reason = "Interpolated along the street's number range."
+    return [
+        _estimate(index, street, house, index.along(span, house, span.side), span.zip, "range", reason)
+        for span in index.spans[street]
+        if span.low <= house <= span.high and span.parity in (house % 2, BOTH_SIDES)
+    ]
+
+
+def between_neighbours(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    house, numbers = number.first, index.numbers
+    below = [
+        door for door in index.doors(street, house - 2 * REACH_NUMBERS, house - 1) if (house - numbers[door]) % 2 == 0
+    ]
+    above = [
+        door for door in index.doors(street, house + 1, house + 2 * REACH_NUMBERS) if (house - numbers[door]) % 2 == 0
+    ]
+    if not below or not above:
+        return []
+    low, high = below[-1], above[0]
+    dx, dy = index.x[high] - index.x[low], index.y[high] - index.y[low]
+    if hypot(dx, dy) > NEIGHBOURS_M:
+        return []
+    share = (house - numbers[low]) / (numbers[high] - numbers[low])
+    point = (index.x[low] + share * dx, index.y[low] + share * dy)
+    reason = f"No such number; placed between {numbers[low]} and {numbers[high]}."
+    return [_estimate(index, street, house, point, index.zips[low], "between", reason)]
+
+
+def nearest_number(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    """The nearest number that a door or a range has, the same side first, if it is within reach."""
+    house = number.first
+    known: list[tuple[int, Point, str]] = [
+        (index.numbers[door], (index.x[door], index.y[door]), index.zips[door])
+        for door in index.doors(street, house - REACH_NUMBERS, house + REACH_NUMBERS)
+    ]
+    for span in index.spans[street]:
+        if span.low - REACH_NUMBERS <= house <= span.high + REACH_NUMBERS:
+            held = min(max(house, span.low), span.high)
+            held += span.parity not in (held % 2, BOTH_SIDES)
+            known.append((held, index.along(span, held, span.side), span.zip))
+    if not known or not house:
+        return []
+    other, point, zip_code = min(known, key=lambda one: abs(one[0] - house) + 10 * ((one[0] - house) % 2))
+    if abs(other - house) * _metres_per_number(known) > REACH_M:
+        return []
+    spot = _estimate(
+        index, street, house, point, zip_code, "nearest", f"No such number; placed at the nearest, {other}."
+    )
+    return [spot._replace(doubtful=abs(other - house) > SURE_REACH_NUMBERS)]
+
+
+def _metres_per_number(known: list[tuple[int, Point, str]]) -> float:
+    (low, start, _), (high, end, _) = min(known), max(known)
+    return max(dist(start, end) / (high - low), 1) if high - low >= 20 else USUAL_M_PER_NUMBER
+
+
+def _estimate(index: Index, street: int, house: int, point: Point, zip_code: str, method: str, reason: str) -> Spot:
+    label, key = f"{house} {index.labels[street]}", f"{house} {index.keys[street]}"
+    return Spot(label, key, *point, Precision.interpolated, "", zip_code, method, reason)
+
+
+def block_by_range(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    """On the centreline, at the middle of the numbers that the block really has."""
+    spans = [span for span in index.spans[street] if span.low <= number.last and span.high >= number.first]
+    if not spans:
+        return []
+    low, high = max(number.first, min(s.low for s in spans)), min(number.last, max(s.high for s in spans))
+    middle = (low + high) / 2
+    misses = [max(span.low - middle, middle - span.high, 1) for span in spans]
+    return [
+        _block(index, street, number, index.along(span, min(max(middle, span.low), span.high), 0), span.zip)
+        for span, miss in zip(spans, misses, strict=True)
+        if miss == min(misses)
+    ]
+
+
+def block_by_doors(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    """The mean of the doors around the middle one, so that the point singles out no house."""
+    doors = index.doors(street, number.first, number.last)
+    if not doors:
+        return []
+    middle = index.numbers[doors[len(doors) // 2]]
+    spots = []
+    for centre in index.doors(street, middle, middle):
+        at = (index.x[centre], index.y[centre])
+        near = [door for door in doors if dist((index.x[door], index.y[door]), at) <= NEIGHBOURS_M]
+        point = (sum(index.x[door] for door in near) / len(near), sum(index.y[door] for door in near) / len(near))
+        spots.append(_block(index, street, number, point, index.zips[centre]))
+    return spots
+
+
+def _block(index: Index, street: int, number: Number, point: Point, zip_code: str) -> Spot:
+    name = numbers_text(number)
+    label, key = f"{name} {index.labels[street]}", f"{name} {index.keys[street]}"
+    return Spot(label, key, *point, Precision.block, "", zip_code, "block", "Placed at the middle of the block.")
+
+
+def numbers_text(number: Number) -> str:
+    if not number.is_block:
+        return str(number.first)
+    ends_hundred = number.last + 1 == (number.first // BLOCK_NUMBERS + 1) * BLOCK_NUMBERS
+    return f"{number.first} BLOCK" if ends_hundred else f"{number.first}-{number.last} BLOCK"
+
+
+HOUSE_WAYS = (exact_address, renamed_street, along_range, between_neighbours, nearest_number)
+BLOCK_WAYS = (block_by_range, block_by_doors)

@@ -1,0 +1,116 @@
+"""Street names: one standard form for all the ways of writing each."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from geocoding.words import DIRECTIONS, NAME_WORDS, ORDINALS, PLAIN_TYPES, TENS, TYPES
+
+_TIDY = re.compile(r"[A-Z0-9 ,/#&-]*")
+_DROPPED = re.compile(r"['`´‘’\u0300-\u036f]")
+_BLANKED = re.compile(r"[^\w,/#&.-]+|_|(?<!\d)\.|\.(?!\d)")
+_SIGNS = str.maketrans(
+    {"\\": "/", "⁄": "/", "|": "/", "@": " AT ", "+": "&", "–": "-", "—": "-", ";": ",", ":": " ", "\n": ","}
+)
+_REMARK = re.compile(r"\([^()]*\)")
+_NUMERAL = re.compile(r"(\d{1,4})(?:ST|ND|RD|TH|D)?")
+_RUN_TOGETHER = re.compile(r"\b([NSEW]?)(\d+) ?(ST(?= ?(?:ST|AV|PL))|ND|TH|RD(?= ?(?:ST|AV|PL))|ST|RD)(ST|AVE?|PL)?\b")
+_WORD = re.compile(r"[^\W_]+|&")
+
+
+def clean(text: str) -> str:
+    """Upper case, single spaces, no accents, and only the signs that mean something in an address."""
+    text = text.upper()
+    if not _TIDY.fullmatch(text):
+        text = unicodedata.normalize("NFKD", _DROPPED.sub("", text).replace("½", " 1/2")).upper()
+        text = _REMARK.sub(" ", text.replace("&AMP;", "&")) if text[0:1] != "(" else text
+        text = _BLANKED.sub(" ", _DROPPED.sub("", text).translate(_SIGNS))
+    return " ".join(text.split())
+
+
+class StreetName(NamedTuple):
+    direction: str
+    name: str  # without spaces, so that MC KINLEY is MCKINLEY
+    type: str
+    quadrant: str  # a direction written last
+
+    @property
+    def key(self) -> str:
+        return " ".join(filter(None, self))
+
+
+def street_words(text: str) -> list[str]:
+    """The words of a cleaned name, with N41STST and 2 ND set right."""
+    return _WORD.findall(_RUN_TOGETHER.sub(_part_numeral, text))
+
+
+def _part_numeral(found: re.Match[str]) -> str:
+    direction, number, ending, kind = found.groups("")
+    if (
+        not kind
+        and " " in found[0]
+        and ending in TYPES
+        and not found.string[found.end() :].strip().startswith(("ST", "AV", "PL"))
+    ):
+        return found[0]  # in "21 ST" and "3 RD" the ending is the type
+    return f"{direction} {number}{ending} {kind}"
+
+
+def split_street(words: list[str]) -> tuple[str, list[str], str, str]:
+    """Direction, name, type and quadrant. A word is one of the others only if a name is left: NORTH AVE, AVENUE N."""
+    direction = kind = quadrant = ""
+    if len(words) > 1 and words[-1] in DIRECTIONS and not _only_prefixes(words[:-1]):
+        words, quadrant = words[:-1], DIRECTIONS[words[-1]]
+    if len(words) > 1 and words[-1] in TYPES and (words[-1] in PLAIN_TYPES or not _only_prefixes(words[:-1])):
+        words, kind = words[:-1], TYPES[words[-1]]
+    if len(words) > 1 and words[0] in DIRECTIONS:
+        words, direction = words[1:], DIRECTIONS[words[0]]
+    return direction, words, kind, quadrant
+
+
+def _only_prefixes(words: list[str]) -> bool:
+    if len(words) == 2:
+        return len(words[0]) == 1 and words[0] in DIRECTIONS and words[1] == "AVENUE"
+    return len(words) == 1 and (words[0] in DIRECTIONS or words[0] in PLAIN_TYPES)
+
+
+def standard_words(words: list[str]) -> list[str]:
+    """One spelling for each word of a name: SECOND, 2 and 02ND are 2ND; SAINT is ST."""
+    if len(words) == 1 and (numeral := _NUMERAL.fullmatch(words[0])):
+        return [_ordinal(int(numeral[1]))]
+    if len(words) == 2 and words[0] in TENS and words[1] in ORDINALS:
+        return [_ordinal(TENS[words[0]] + ORDINALS[words[1]])]
+    return [_ordinal(ORDINALS[word]) if word in ORDINALS else NAME_WORDS.get(word, word) for word in words]
+
+
+def _ordinal(number: int) -> str:
+    ending = "TH" if 11 <= number % 100 <= 13 else {1: "ST", 2: "ND", 3: "RD"}.get(number % 10, "TH")
+    return f"{number}{ending}"
+
+
+def compact(words: list[str]) -> str:
+    return "".join(standard_words(words))
+
+
+def street_name(text: str) -> StreetName:
+    direction, words, kind, quadrant = split_street(street_words(text))
+    return StreetName(direction, compact(words), kind, quadrant)
+
+
+def other_readings(words: list[str]) -> list[StreetName]:
+    """The same words with a type or direction taken as part of the name: GREEN PARK (RD), WEST LAWN for WESTLAWN."""
+    direction, name, kind, quadrant = split_street(words)
+    start = bool(direction)
+    readings = []
+    if kind:
+        readings.append(StreetName(direction, compact(words[start : start + len(name) + 1]), "", quadrant))
+    if direction:
+        readings.append(StreetName("", compact(words[: len(name) + 1]), kind, quadrant))
+    if quadrant and not kind:
+        readings.append(StreetName(direction, compact(words[start:]), "", ""))
+    return readings
+
+
+def place_name(text: str) -> str:
+    """The form in which the names of places and towns are compared."""
+    return "".join(NAME_WORDS.get(word, word) for word in _WORD.findall(text) if word != "THE")

@@ -1,0 +1,195 @@
+"""Finds the streets that a written name may mean, likeliest first."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import lru_cache
+from itertools import groupby, takewhile
+from typing import NamedTuple
+
+import jellyfish
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from geocoding.names import StreetName, compact, other_readings, split_street, standard_words, street_words
+from geocoding.words import KINDRED_TYPES, OPPOSITE, PLAIN_TYPES, TITLES, TYPES
+
+SHORTEST_PREFIX = 4
+SURELY_CUT = 8  # a prefix this long was cut by a field's width; a shorter one may be another name
+
+
+class Change(IntEnum):
+    """How far a street is from what was written. The changes to name, direction and type add up."""
+
+    none = 0
+    completed = 1
+    dropped = 3
+    shortened = 5
+    replaced = 10
+    respelled = 12
+    reversed = 22
+
+
+DOUBTFUL = Change.replaced
+TOO_FAR = Change.reversed
+
+
+class Guess(NamedTuple):
+    cost: int
+    street: int
+    reason: str
+
+
+Tiers = tuple[tuple[Guess, ...], ...]
+
+
+class StreetFinder:
+    def __init__(self, labels: list[str], aliases: Iterable[tuple[str, int]]) -> None:
+        self._labels = labels
+        self._by_name: dict[str, list[tuple[StreetName, int, bool]]] = defaultdict(list)
+        self._by_short_form: dict[str, set[str]] = defaultdict(set)
+        self._by_sound: dict[str, set[str]] = defaultdict(set)
+        for street, label in enumerate(labels):
+            self._add(label, street, is_alias=False)
+        for alias, street in aliases:
+            self._add(alias, street, is_alias=True)
+        self._names = sorted(name for name in self._by_name if not _is_numbered(name))
+        self.find = lru_cache(maxsize=1 << 15)(self._find)
+
+    def _add(self, text: str, street: int, is_alias: bool) -> None:
+        direction, words, kind, quadrant = split_street(street_words(text))
+        name = compact(words)
+        self._by_name[name].append((StreetName(direction, name, kind, quadrant), street, is_alias))
+        if not _is_numbered(name):
+            self._by_sound[jellyfish.metaphone(name)].add(name)
+            for form in _short_forms(standard_words(words)):
+                self._by_short_form[form].add(name)
+
+    def _find(self, text: str) -> Tiers:
+        """Guesses grouped by equal cost. Each way of matching is tried only if those before it found nothing."""
+        words = street_words(text)
+        for way in (self._same_name, self._cut_short, self._without_last_words, self._other_name):
+            best: dict[int, Guess] = {}
+            for guess in sorted(way(words)):
+                best.setdefault(guess.street, guess)
+            if best:
+                return tuple(tuple(tier) for _, tier in groupby(best.values(), key=lambda guess: guess.cost))
+        return ()
+
+    def _same_name(self, words: list[str]) -> Iterator[Guess]:
+        direction, name, kind, quadrant = split_street(words)
+        written = StreetName(direction, compact(name), kind, quadrant)
+        yield from self._named(written, written.name, Change.none)
+        for reading in other_readings(words):
+            yield from self._named(reading, reading.name, Change.completed)
+
+    def _cut_short(self, words: list[str]) -> Iterator[Guess]:
+        """The field ended inside the type: OAK STRE."""
+        if len(words) > 1 and words[-1] not in TYPES:
+            for kind in {kind for spelling, kind in TYPES.items() if spelling.startswith(words[-1])}:
+                for guess in self._same_name([*words[:-1], kind]):
+                    if guess.cost < Change.dropped:
+                        yield Guess(guess.cost + Change.completed, guess.street, self._read_as(guess.street))
+
+    def _without_last_words(self, words: list[str]) -> Iterator[Guess]:
+        """A remark after the type: OAK ST PLAYGROUND."""
+        for end in range(len(words) - 1, 1, -1):
+            if words[end - 1] in PLAIN_TYPES and not words[end].isdigit():
+                for cost, street, reason in self._same_name(words[:end]):
+                    yield Guess(cost + Change.replaced, street, f"Ignored {' '.join(words[end:])}. {reason}".strip())
+
+    def _other_name(self, words: list[str]) -> Iterator[Guess]:
+        direction, name_words, kind, quadrant = split_street(words)
+        name = compact(name_words)
+        if _is_numbered(name):
+            return
+        written = StreetName(direction, name, kind, quadrant)
+        for other in self._shortened(standard_words(name_words)):
+            yield from self._named(written, other, Change.shortened)
+        for other in self._starting_with(name):
+            yield from self._named(written, other, Change.shortened if len(name) >= SURELY_CUT else Change.respelled)
+        for other, slips in self._spelled_like(name):
+            yield from self._named(written, other, Change.respelled + 2 * (slips - 1))
+        if not kind and len(name_words) > 1:  # the slip may be in the type
+            for slipped in process.extract(name_words[-1], list(TYPES), scorer=OSA.distance, score_cutoff=1):
+                retyped = StreetName(direction, compact(name_words[:-1]), TYPES[slipped[0]], quadrant)
+                yield from self._named(retyped, retyped.name, Change.respelled)
+
+    def _shortened(self, words: list[str]) -> set[str]:
+        """Names that differ by titles, initials or given names, whichever of the two is the longer."""
+        names = set(self._by_short_form.get("".join(words), ()))
+        if len(words) > 1:
+            for form in _short_forms(words, surname=False):
+                names |= self._by_short_form.get(form, set()) | ({form} & self._by_name.keys())
+        return names
+
+    def _starting_with(self, name: str) -> list[str]:
+        if len(name) < SHORTEST_PREFIX:
+            return []
+        start = bisect_left(self._names, name)
+        return list(takewhile(lambda other: other.startswith(name), self._names[start : start + 20]))
+
+    def _spelled_like(self, name: str) -> Iterator[tuple[str, int]]:
+        """One slip in a short name and two in a long one, or one more if the names sound the same."""
+        if len(name) < 4:
+            return
+        allowed = 1 if len(name) < 8 else 2
+        sounds_same = self._by_sound.get(jellyfish.metaphone(name), ())
+        cutoff = allowed + bool(sounds_same)
+        for other, slips, _ in process.extract(name, self._names, scorer=OSA.distance, score_cutoff=cutoff, limit=8):
+            alike = other in sounds_same or (slips <= allowed and (other[0] == name[0] or len(name) > 5))
+            if alike and re.findall(r"\d+", other) == re.findall(r"\d+", name):
+                yield other, int(slips)
+
+    def _named(self, written: StreetName, name: str, name_cost: int) -> Iterator[Guess]:
+        for known, street, is_alias in self._by_name.get(name, ()):
+            cost = name_cost + _direction_cost(written, known) + _type_cost(written, known)
+            if is_alias:
+                yield Guess(cost + Change.completed, street, f"That is another name for {self._labels[street]}.")
+            elif cost == Change.dropped and written.direction and not known.direction:
+                reason = f"Dropped the direction {written.direction}: the street is {self._labels[street]}."
+                yield Guess(cost, street, reason)
+            else:
+                yield Guess(cost, street, self._read_as(street) if cost else "")
+
+    def _read_as(self, street: int) -> str:
+        return f"Read the street as {self._labels[street]}."
+
+
+def _is_numbered(name: str) -> bool:
+    return name[:1].isdigit() and len(name) <= 6
+
+
+def _short_forms(words: list[str], surname: bool = True) -> set[str]:
+    """DR ANNA B COLE JR is also written ANNA B COLE, ANNA COLE, ABC and COLE."""
+    plain = [word for word in words if word not in TITLES]
+    if len(words) < 2 or not plain:
+        return set()
+    forms = {"".join(plain), "".join(word for word in plain if len(word) > 1)}
+    if len(plain) >= 3:
+        forms |= {"".join(word[0] for word in plain), plain[0] + plain[-1]}
+    if surname and len(plain[-1]) >= 4 and (len(words) >= 3 or len(plain) == 1):
+        forms.add(plain[-1])
+    return forms - {""}
+
+
+def _direction_cost(written: StreetName, known: StreetName) -> int:
+    if (written.direction, written.quadrant) == (known.direction, known.quadrant):
+        return Change.none
+    ours, theirs = {written.direction, written.quadrant} - {""}, {known.direction, known.quadrant} - {""}
+    if ours <= theirs:
+        return Change.completed
+    if theirs <= ours:
+        return Change.dropped
+    crosswise = all(len(side) == 1 for side in ours | theirs) and not any(OPPOSITE[side] in theirs for side in ours)
+    return Change.replaced if crosswise else Change.reversed
+
+
+def _type_cost(written: StreetName, known: StreetName) -> int:
+    if written.type == known.type:
+        return Change.none
+    if not written.type or any(written.type in kin and known.type in kin for kin in KINDRED_TYPES):
+        return Change.completed
+    return Change.replaced if known.type else Change.dropped

@@ -49,7 +49,7 @@ def _create(venv: Path) -> None:
 def _install(venv: Path, lock_files: list[Path]) -> None:
     print(f"Installing Python packages in {venv} (once)...", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        command = [venv / "bin" / "python", _find_pip(Path(scratch)), "install", "--disable-pip-version-check"]
+        command = [f"{venv}/bin/python", str(_find_pip(Path(scratch))), "install", "--disable-pip-version-check"]
         options = ["--require-hashes", "--no-deps", "--no-compile", "--no-user", "--only-binary=:all:"]
         for file in lock_files:
             for stamp in venv.glob(f"{file.name}.*"):

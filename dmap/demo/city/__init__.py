@@ -41,7 +41,7 @@ class City:
 
 
 def generate(seed: int = 1, today: date | None = None, records: int = 120_000, size: float = 1.0) -> City:
-    """A city of about 20,000 x `size` addresses, with about `records` calls and incidents that end as `today` begins."""
+    """About 20,000 x `size` addresses, and about `records` calls and incidents that end as `today` begins."""
     limits = {"seed": (seed, 0, 2**32 - 1), "records": (records, 100, 30_000_000), "size": (size, 0.1, 20)}
     for name, (value, low, high) in limits.items():
         if not low <= value <= high:

@@ -113,8 +113,8 @@ def on_the_clock(seconds: NDArray) -> NDArray:
     """Move times in the hour that is skipped on the second Sunday of March to 03:00, which keeps their order."""
     if not len(seconds):
         return seconds
-    years = np.arange(*(np.array([seconds.min(), seconds.max()], "datetime64[s]").astype("datetime64[Y]") + [0, 1]))
-    march = years.astype("datetime64[M]") + 2
+    first, last = np.array([seconds.min(), seconds.max()], "datetime64[s]").astype("datetime64[Y]")
+    march = np.arange(first, last + 1).astype("datetime64[M]") + 2
     for day in np.busday_offset(march, 1, roll="forward", weekmask="Sun").astype(int):
         three = day * DAY_S + 3 * 3600
         seconds = np.where((seconds >= three - 3600) & (seconds < three), three, seconds)

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 import shapely
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from dmap.demo.city.globe import STATE_PLANE, WGS84, project
 from dmap.demo.city.town import Town
@@ -94,7 +94,7 @@ def _places(folder: Path, town: Town) -> Iterator[Extract]:
             columns["Licence"] = [f"LQ-{1001 + index}" for index in range(len(rows))]
             columns["Nuisance"] = np.where(rows == town.nuisance_bar, "Y", "N")
         has_grounds = layer in ("schools", "playgrounds")
-        shapes = town.parcels[rows] if has_grounds else shapely.points(lots.select("x", "y").to_numpy())
+        shapes = town.parcels[rows] if has_grounds else np.asarray(shapely.points(lots.select("x", "y").to_numpy()))
         yield Extract("places", _layer(folder / f"{layer}.geojson", shapes, columns), layer)
 
 
@@ -119,7 +119,7 @@ def _table(path: Path, columns: dict) -> Path:
     return path
 
 
-def _layer(path: Path, shapes: ArrayLike, columns: dict) -> Path:
+def _layer(path: Path, shapes: NDArray | list, columns: dict) -> Path:
     """GeoJSON in degrees, or a zipped shapefile in state plane feet."""
     geolibs.load()
     from pyogrio import raw  # GDAL must be confined first

@@ -12,7 +12,7 @@ Ground = Literal["homes", "shops", "bars", "streets", "station", "nuisance bar",
 def _week(peaks: dict[float, float], floor: float, weekend: float = 1.0) -> NDArray:
     """Shares of the 168 hours from Monday 00:00. Peaks are hour: height; the weekend is Friday to Sunday at 18:00."""
     hour = np.arange(168) + 0.5
-    level = floor + sum(height * np.exp(2.5 * (np.cos((hour - at) * np.pi / 12) - 1)) for at, height in peaks.items())
+    level = floor + np.exp(2.5 * (np.cos((hour[:, None] - list(peaks)) * np.pi / 12) - 1)) @ list(peaks.values())
     level = level * np.where((hour > 114) & (hour < 162), weekend, 1)
     return level / level.sum()
 

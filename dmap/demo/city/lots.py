@@ -38,7 +38,6 @@ def lay_lots(rng: np.random.Generator, plan: Plan, network: Network) -> tuple[ND
     block = np.full(len(door), -1)
     found, inside = shapely.STRtree(shapely.points(door)).query(network.blocks, "contains")
     block[inside] = found
-    shapely.prepare([plan.corridor, *network.parks])
     waiting = (block >= 0) & ~shapely.contains_xy(plan.corridor, door)
     waiting &= ~shapely.contains_xy(shapely.union_all(network.parks), door)
     obstacles = np.array(
@@ -49,7 +48,7 @@ def lay_lots(rng: np.random.Generator, plan: Plan, network: Network) -> tuple[ND
         taken = polygons[~shapely.is_missing(polygons)]
         waiting[waiting] = _clear(shapely.points(door[waiting]), taken)
         rows = np.flatnonzero(waiting)
-        shapes = shapely.polygons(np.stack([a, b, b + depth * out_b, a + depth * out_a], axis=1)[rows])
+        shapes = np.asarray(shapely.polygons(np.stack([a, b, b + depth * out_b, a + depth * out_a], axis=1)[rows]))
         fits = _clear(shapes, np.r_[obstacles, taken]) & shapely.is_valid(shapes)
         fits[fits] = _first_come(shapes[fits], rank[rows[fits]])
         polygons[rows[fits]] = shapes[fits]

@@ -44,6 +44,7 @@ def proper_names(rng: np.random.Generator) -> Iterator[str]:
     """Distinct names, the plain ones first."""
     yield from rng.permutation(PLAIN).tolist()
     yield from rng.permutation([head + tail for head, tail in product(HEADS, TAILS)]).tolist()
+    yield from rng.permutation([f"{head} {word}" for head, word in product(HEADS, PLAIN)]).tolist()
 
 
 def ordinal(number: int) -> str:

@@ -88,7 +88,7 @@ def _turn(x: NDArray, y: NDArray, angle: float) -> NDArray:
 def _outline(rng: np.random.Generator, radius: float) -> Polygon:
     """An uneven core with rectangular annexations, whose edges run behind the lots rather than along streets."""
     bearing = np.linspace(0, 2 * np.pi, 26, endpoint=False) + rng.uniform(-0.08, 0.08, 26)
-    lobes = sum(0.24 / k * np.sin(k * bearing + rng.uniform(0, 7)) for k in (2, 3, 5))
+    lobes = np.sum([0.24 / k * np.sin(k * bearing + rng.uniform(0, 7)) for k in (2, 3, 5)], axis=0)
     rim = 0.93 * radius * (1 + lobes)[:, None] * np.column_stack([1.12 * np.cos(bearing), 0.9 * np.sin(bearing)])
     centres = 0.92 * rim[rng.random(26) < 0.6]
     half = rng.uniform(0.08, 0.2, centres.shape) * radius + 100
@@ -100,7 +100,7 @@ def _outline(rng: np.random.Generator, radius: float) -> Polygon:
 def _river(rng: np.random.Generator, radius: float, reach: float) -> LineString:
     along = np.arange(-2 * reach, 2 * reach, 60)
     bends = ((0.13 * radius, 2.2 * radius + 1500), (130, 1900), (25, 830))
-    across = sum(height * np.sin(2 * np.pi * along / length + rng.uniform(0, 7)) for height, length in bends)
+    across = np.sum([height * np.sin(2 * np.pi * along / length + rng.uniform(0, 7)) for height, length in bends], 0)
     return LineString(_turn(along, across - 0.2 * radius, rng.uniform(0.25, 0.5)))
 
 

@@ -67,7 +67,7 @@ def _parks(rng: np.random.Generator, plan: Plan, blocks: NDArray, size: float) -
     """Clumps of whole blocks that no arterial crosses."""
     centres = shapely.get_coordinates(shapely.centroid(blocks))
     arterials = shapely.multilinestrings(shapely.get_parts([each.built for each in plan.streets if each.arterial]))
-    shapely.prepare([arterials, plan.corridor])
+    shapely.prepare(np.array([arterials, plan.corridor]))
     free = ~shapely.contains(plan.corridor, shapely.point_on_surface(blocks))
     free &= np.linalg.norm(centres - plan.downtown, axis=1) > 0.2 * plan.radius_m
     parks = []

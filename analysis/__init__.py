@@ -1,0 +1,1 @@
+"""Arrays in, results out. No Django, no database, no files."""

@@ -1,0 +1,1 @@
+"""The agency's settings, its projection and the revision counters."""

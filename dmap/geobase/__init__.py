@@ -1,0 +1,1 @@
+"""The jurisdiction's fixed geography: addresses, parcels, streets, areas and places."""

@@ -1,0 +1,1 @@
+"""The one run record, and how runs are executed."""

@@ -1,0 +1,64 @@
+import secrets
+
+from django.db import models
+
+from dmap import __version__
+from dmap.accounts.audit import Actor
+from dmap.accounts.models import Cleared, User
+
+
+def new_seed() -> int:
+    return secrets.randbits(31)
+
+
+def this_version() -> str:
+    return __version__
+
+
+class Run(Cleared):
+    """One piece of long work, with all that is needed to repeat it. It opens only for those with its clearance."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    kind = models.TextField()
+    title = models.TextField()
+    user = models.ForeignKey(User, models.SET_NULL, null=True)
+    who = models.TextField()
+    origin = models.TextField()
+    parameters = models.JSONField(default=dict)
+    seed = models.IntegerField(default=new_seed)
+    version = models.TextField(default=this_version)
+    revisions = models.TextField(blank=True)
+    by_command = models.BooleanField(default=False)
+
+    status = models.TextField(choices=Status, default=Status.QUEUED, db_index=True)
+    attempts = models.SmallIntegerField(default=0)
+    cancel_asked = models.BooleanField(default=False)
+    progress = models.FloatField(default=0)
+    stage = models.TextField(blank=True)
+    warnings = models.JSONField(default=list)
+    error = models.TextField(blank=True)
+    outputs = models.JSONField(default=dict)
+    created = models.DateTimeField(auto_now_add=True)
+    started = models.DateTimeField(null=True)
+    finished = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    @property
+    def is_over(self) -> bool:
+        return self.status not in (self.Status.QUEUED, self.Status.RUNNING)
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.who, self.origin, self.clearance, self.user)
+
+    def file_name(self, name: str) -> str:
+        """Where one of the run's files lies in Django's storage."""
+        return f"runs/{self.id}/{name}"

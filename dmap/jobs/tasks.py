@@ -1,0 +1,12 @@
+from dmap.celery import app
+from dmap.jobs import runner
+
+
+@app.task
+def execute(run_id: int) -> None:
+    runner.execute(run_id)
+
+
+@app.task
+def sweep() -> None:
+    runner.sweep()

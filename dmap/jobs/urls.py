@@ -1,0 +1,12 @@
+from django.urls import path
+
+from dmap.jobs import views
+
+app_name = "jobs"
+urlpatterns = [
+    path("", views.runs, name="runs"),
+    path("<int:run_id>/", views.run, name="run"),
+    path("<int:run_id>/progress/", views.progress, name="progress"),
+    path("<int:run_id>/cancel/", views.cancel, name="cancel"),
+    path("<int:run_id>/download/", views.download, name="download"),
+]

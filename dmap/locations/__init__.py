@@ -1,0 +1,1 @@
+"""Where each distinct address text lies, and people's corrections to that."""

@@ -1,0 +1,1 @@
+"""The address search and the address page."""

@@ -1,0 +1,1 @@
+"""The kinds of output, how they are drawn and written, and the base map."""

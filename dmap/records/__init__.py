@@ -1,0 +1,1 @@
+"""Calls, incidents, arrests and persons, and the one way to select and count them."""

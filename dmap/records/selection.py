@@ -1,0 +1,201 @@
+"""The one way to say which records are meant. It is read from a URL, `--set` or the API by one form."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.db.models import F, Lookup, Q, QuerySet
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.lookups import IExact
+from django.http import QueryDict
+
+from dmap import commands
+from dmap.accounts.models import Clearance
+from dmap.errors import Refusal
+from dmap.geobase.models import Area, Layer
+from dmap.locations.models import PRECISIONS, Location, Membership
+from dmap.records import categories, fields
+from dmap.records.models import Code, CodeSet, Record, Records, Source
+
+NOUNS = {"calls": "calls", "incidents": "incidents", "arrests": "arrests", "supplements": "supplemental reports"}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Values within one field are alternatives; every field must hold. An empty field means all."""
+
+    records: str = "incidents"
+    category: tuple[str, ...] = ()  # categories, groups or source codes
+    first: date | None = None
+    last: date | None = None  # included
+    hours: tuple[int, ...] = ()
+    weekdays: tuple[int, ...] = ()  # 1 is Monday
+    area: tuple[str, ...] = ()  # LAYER:NAME
+    within: str = ""  # a polygon in WKT
+    source: tuple[str, ...] = ()
+    disposition: tuple[str, ...] = ()
+    initiator: tuple[str, ...] = ()
+    match: tuple[str, ...] = ()
+    where: tuple[str, ...] = ()  # COLUMN:VALUE, on a kept column
+
+    @classmethod
+    def parse(cls, query: QueryDict, clearance: Clearance) -> "Selection":
+        """The selection in a query that may hold other keys too."""
+        form = SelectionForm(QueryDict(mutable=True), clearance=clearance)
+        for key in form.fields.keys() & query.keys():
+            form.data.setlist(key, query.getlist(key))  # type: ignore[attr-defined]
+        commands.checked(form)
+        return form.selection()
+
+    def query(self) -> QueryDict:
+        """As it lives in a URL."""
+        query = QueryDict(mutable=True)
+        values = vars(self) | {"weekdays": tuple(fields.WEEKDAYS[day - 1] for day in self.weekdays)}
+        for name, value in values.items():
+            if value:
+                listed = value if isinstance(value, tuple) else [value]
+                query.setlist({"first": "from", "last": "to"}.get(name, name), [str(item) for item in listed])
+        return query
+
+    def visible_to(self, clearance: Clearance) -> Records:
+        return Record.objects.visible_to(clearance).filter(*self._conditions(clearance))
+
+    def sources(self) -> QuerySet[Source]:
+        """Those that hold, or are named as holding, records of this kind."""
+        sources = Source.objects.filter(coverage__kind=self.records).distinct()
+        return sources.filter(_any(Q(name__iexact=name) for name in self.source))
+
+    def describe(self) -> str:
+        """A title for people, such as "Incidents: Burglary, 1 Jan 2024 to 31 Mar 2024"."""
+        first, last = (day and f"{day.day} {day:%b %Y}" for day in (self.first, self.last))
+        parts = [
+            " or ".join(self.category),
+            f"{first} to {last}" if first and last else f"from {first}" if first else last and f"to {last}",
+            self.hours and "hours " + ", ".join(map(str, self.hours)),
+            " or ".join(fields.WEEKDAYS[day - 1] for day in self.weekdays),
+            " or ".join(area.replace(":", " ", 1) for area in self.area),
+            self.within and "inside a drawn shape",
+            *(" or ".join(values) for values in (self.source, self.disposition, self.where)),
+            self.initiator and " or ".join(self.initiator) + "-initiated",
+            self.match and "matched as " + " or ".join(self.match),
+        ]
+        said = ", ".join(str(part) for part in parts if part)
+        return NOUNS[self.records].capitalize() + (f": {said}" if said else "")
+
+    def _conditions(self, clearance: Clearance) -> Iterable[Q]:
+        yield Q(kind=self.records)
+        if self.category:
+            codes = [code for name in self.category for code in categories.codes_named(name, clearance)]
+            yield _among("codeset", CodeSet.objects.filter(codes__overlap=codes))
+        if self.first:
+            yield Q(local_date__gte=self.first)
+        if self.last:
+            yield Q(local_date__lte=self.last)
+        if self.hours:
+            yield Q(local_hour__in=self.hours)
+        if self.weekdays:
+            yield Q(local_date__iso_week_day__in=self.weekdays) & ~Q(precision=Record.Precision.MONTH)
+        if self.area:
+            areas = [_area(text).id for text in self.area]
+            yield Q(location__in=Membership.objects.filter(area__in=areas).values("location"))
+        if self.within:
+            yield Q(location__in=Location.objects.filter(point__intersects=fields.polygon(self.within)))
+        if self.source:
+            yield _among("source", self.sources())
+        if self.disposition:
+            yield _any(Q(disposition__iexact=text) for text in self.disposition)
+        if self.initiator:
+            codes = list(Code.objects.filter(initiator__in=self.initiator).values_list("id", flat=True))
+            uncoded = Q(codes=[]) if Code.Initiator.CITIZEN in self.initiator else Q()
+            yield _among("codeset", CodeSet.objects.filter(Q(codes__0__in=[0, *codes]) | uncoded))
+        if self.match:
+            yield Q(location__in=Location.objects.filter(precision__in=self.match))
+        pairs = [text.split(":", 1) for text in self.where]
+        for column in {column for column, _ in pairs}:
+            yield _any(_kept(column, value) for name, value in pairs if name == column)
+
+
+def _kept(column: str, value: str) -> Lookup:
+    return IExact(KeyTextTransform(column, F("extra")), value)
+
+
+def _any(conditions: Iterable[Q | Lookup]) -> Q:
+    return Q(*conditions, _connector=Q.OR)
+
+
+def _among(field: str, rows: QuerySet[Any]) -> Q:
+    """By id, so that the planner can tell how many records that is."""
+    return Q(**{f"{field}__in": list(rows.values_list("id", flat=True))})
+
+
+def _area(text: str) -> Area:
+    layer_name, colon, name = text.partition(":")
+    if not colon:
+        raise Refusal(f'"{text}" does not name an area. Write it as LAYER:NAME, such as beats:12.')
+    layer = Layer.of_areas(layer_name)
+    areas = Area.objects.filter(layer=layer).only("id")
+    area = areas.filter(name=name.strip()).first() or areas.filter(name__iexact=name.strip()).first()
+    if area is None:
+        some = ", ".join(areas.order_by("name").values_list("name", flat=True)[:12])
+        raise Refusal(f'The layer {layer.name} has no area named "{name}". Its names begin: {some}.')
+    return area
+
+
+class SelectionForm(forms.Form):
+    """Extend it to add an analysis's own parameters."""
+
+    records = forms.ChoiceField(choices=NOUNS, required=False)
+    category = fields.Texts()
+    hours = fields.Hours()
+    weekdays = fields.Weekdays()
+    area = fields.Texts()
+    within = forms.CharField(required=False, max_length=20_000, widget=forms.HiddenInput)
+    source = fields.Texts()
+    disposition = fields.Texts()
+    initiator = fields.Choices(Code.Initiator.values)
+    match = fields.Choices(list(PRECISIONS))
+    where = fields.Texts()
+
+    def __init__(self, *args: Any, clearance: Clearance, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.clearance = clearance
+        self.fields["from"] = fields.Day()  # not a name that a class attribute can have
+        self.fields["to"] = fields.Day()
+
+    def clean_records(self) -> str:
+        """Incidents, unless the agency has only calls."""
+        stored = (kind for kind in ("incidents", "calls") if Selection(kind).sources().exists())
+        return self.cleaned_data["records"] or next(stored, "incidents")
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        chosen = self.selection()
+        try:
+            if chosen.first and chosen.last and chosen.first > chosen.last:
+                raise Refusal(f"The period ends ({chosen.last}) before it begins ({chosen.first}).")
+            _check_sources(chosen)
+            chosen.visible_to(self.clearance)
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+    def selection(self) -> Selection:
+        values = self.cleaned_data | {"first": self.cleaned_data["from"], "last": self.cleaned_data["to"]}
+        return Selection(**{name: values[name] for name in Selection.__dataclass_fields__})
+
+
+def _check_sources(chosen: Selection) -> None:
+    if not chosen.source and not chosen.where:
+        return
+    sources = Selection(chosen.records).sources()
+    names = [source.name for source in sources]
+    for name in chosen.source:
+        if name.casefold() not in map(str.casefold, names):
+            raise Refusal(f'No source of {chosen.records} is named "{name}". They are: {", ".join(names) or "none"}.')
+    kept = sorted({column for source in sources for column in source.kept})
+    for text in chosen.where:
+        if ":" not in text or text.partition(":")[0] not in kept:
+            raise Refusal(f'"{text}" is not COLUMN:VALUE for a kept column. Those are: {", ".join(kept) or "none"}.')

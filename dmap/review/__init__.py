@@ -1,0 +1,1 @@
+"""Checking and correcting the geocoder, and geocoding a table."""

@@ -1,0 +1,1 @@
+"""Each analysis, declared once for its page, command and job."""

@@ -1,0 +1,39 @@
+"""The site's routes. Each view names who may use it; see `accounts.access`."""
+
+from django.core.cache import cache
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import include, path
+
+from dmap.accounts.access import allow, public, signed_in
+from dmap.accounts.models import Role
+from dmap.agency.models import Agency
+
+LANDING = {Role.OFFICER: "lookup:search", Role.ANALYST: "maps:map", Role.ADMIN: "imports:status"}
+
+
+@allow(Role.OFFICER)
+def home(request: HttpRequest) -> HttpResponse:
+    return redirect(LANDING[Role(signed_in(request).role)])
+
+
+@public
+def health(request: HttpRequest) -> HttpResponse:
+    """Answers only if the database and Redis do."""
+    Agency.current()
+    cache.get("health")
+    return HttpResponse("ok", content_type="text/plain")
+
+
+urlpatterns = [
+    path("", home, name="home"),
+    path("health", health, name="health"),
+    path("", include("dmap.accounts.urls")),
+    path("runs/", include("dmap.jobs.urls")),
+    path("", include("dmap.outputs.urls")),
+    path("map/", include("dmap.maps.urls")),
+    path("data/", include("dmap.imports.urls")),
+    path("studies/", include("dmap.studies.urls")),
+    path("", include("dmap.lookup.urls")),
+    path("geocoding/", include("dmap.review.urls")),
+]

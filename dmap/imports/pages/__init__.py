@@ -1,0 +1,1 @@
+"""The pages on which admins load and look after data."""

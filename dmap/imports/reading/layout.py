@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, Self
 
 from dmap.errors import Refusal
+from dmap.imports.reading.kinds import RECORD_KINDS
 
 Box = tuple[float, float, float, float]  # west, south, east, north, in degrees
 
@@ -76,7 +77,9 @@ class Layout:
     def as_hints(self) -> Hints:
         """The choices to repeat on the source's next file. A GIS file goes on speaking for its own CRS."""
         crs = None if self.crs_from_file else self.crs
-        return Hints(dict(self.columns), crs, dict(self.where), self.date_order, self.times, self.keep, self.missing)
+        # A source that changed from no id to an id would have every record twice.
+        columns = {"id": [], **self.columns} if self.kind in RECORD_KINDS else dict(self.columns)
+        return Hints(columns, crs, dict(self.where), self.date_order, self.times, self.keep, self.missing)
 
 
 def header_changes(saved: Sequence[str], header: Sequence[str]) -> list[str]:

@@ -1,0 +1,76 @@
+"""Finding the column that identifies a record. A wrong choice merges different records, so the values must agree."""
+
+import polars as pl
+
+from dmap.imports.reading import cells
+from dmap.imports.reading.detect.search import Search
+from dmap.imports.reading.layout import squash
+
+_NO = r"(?:id|no|nr|nbr|num|numb|number|key|ref|reference|uniqueid)"
+_CASE = rf"(case|ccr|ccn|ocn|oca|dr|rd|complaint|cmplnt|report|rpt|file|go|dc){_NO}?|rms{_NO}"
+_INCIDENT = rf"(offen[sc]e|crime|occurrence){_NO}|(incident|incidnt|inci|inc){_NO}?(wyear)?"
+_CALL = rf"(cad)?(call|cfs|cad|event|dispatch|masterincident){_NO}|cadevent|cfs"
+_PLAIN = rf"id|(record|unique|external|source){_NO}|u?uid"
+_OWN = {
+    "calls": [_CALL, _INCIDENT, _PLAIN, _CASE],
+    "incidents": [_PLAIN, rf"service{_NO}+", _INCIDENT, _CASE, _CALL],
+    "arrests": [rf"(arrest|booking|cb|citation){_NO}|arrest", _PLAIN],
+}
+_ANY_NUMBER = rf"(crash|accident|collision|stop|ticket|summons|citation|activity|log){_NO}"
+_CHECKED_ROWS = 30_000
+
+
+def _is_numbering(values: pl.Series) -> bool:
+    return cells.share(values, r"\d") > 0.8 or (values.n_unique() == len(values) and not cells.share(values, " "))
+
+
+def find_identity(search: Search) -> None:
+    kind, notes = search.layout.kind, search.layout.notes
+    linked = [_CASE] if kind == "calls" else [_CASE, _INCIDENT]
+    cases = search.layout.columns.get("case") or search.named(linked, _is_numbering)
+    if search.wants("id"):
+        options = search.named([*_OWN[kind], _ANY_NUMBER], _is_numbering)
+        if kind != "arrests" and search.has("case"):
+            options += cases[:1]
+        if search.has("report_type"):  # an offence report and its supplements share a number and are all records
+            options = [column for column in options if column not in cases[:1]]
+        counters = [column for column in options if _counts_rows(search, column)]
+        for column in sorted(options, key=counters.__contains__):
+            if doubt := _doubt(search, column):
+                notes.append(f'"{column}" is not used as the id, because {doubt}.')
+                continue
+            search.take("id", [column])
+            if column in counters:
+                notes.append(f'"{column}" runs 1, 2, 3 and on. If each file starts it afresh, pass --column id=.')
+            break
+        else:
+            notes.append("There is no id, so a record is known by its values; identical rows are separate records.")
+    search.take("case", cases[:1])
+
+
+def _counts_rows(search: Search, column: str) -> bool:
+    first = cells.number(next(search.table.whole([column]))[column].head(1000))
+    return first[0] in (0, 1) and first.null_count() == 0 and bool((first.diff().drop_nulls() == 1).all())
+
+
+def _doubt(search: Search, column: str) -> str | None:
+    """Rows that share a true id are victims, charges or statuses of one event, so they share its day or its place."""
+    columns = search.layout.columns
+    dates = columns.get("start", [])[:1]
+    where = [c for field in ("address", "street", "x", "point") for c in columns.get(field, [])][:1]
+    step = search.table.height // _CHECKED_ROWS + 1
+    rows = pl.concat(  # chosen by id, so that each one comes with all of its rows
+        chunk.filter(chunk[column].hash() % step == 0) for chunk in search.table.whole([column, *dates, *where])
+    )
+    ids = cells.identifier(cells.text(rows[column]))
+    facts = {
+        f"fact{n}": rows[c].str.strip_chars().str.head(10 if c in dates else 40) for n, c in enumerate(dates + where)
+    }
+    groups = pl.DataFrame({"id": ids, **facts}).filter(ids.is_not_null() & ~cells.is_rounded(ids)).group_by("id")
+    repeated = groups.agg(pl.len(), pl.all().n_unique()).filter(pl.col("len") > 1)
+    if not facts or not repeated.height:
+        return None
+    unrelated = repeated.filter(pl.all_horizontal(pl.col(fact) > 1 for fact in facts))
+    if unrelated.height > repeated.height / 2 and (unrelated["len"].sum() > 0.02 * len(ids) or squash(column) == "id"):
+        return f'rows that share a value, such as "{unrelated["id"].min()!s}", differ in both date and place'
+    return None

@@ -1,0 +1,1 @@
+"""Each file format as the same thing: named columns and chunks of text cells."""

@@ -1,0 +1,73 @@
+"""One layer of a GeoJSON file, shapefile, GeoPackage or file geodatabase."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from dmap.errors import Refusal
+from dmap.imports.reading.files.header import column_names
+from dmap.imports.reading.files.source import FAULT, ROW, WKB, Source
+from dmap.imports.reading.layout import ChooseSheet
+from dmap.runtime import geolibs
+
+
+def open_gis(path: Path, name: str, sheet: str | None) -> Source:
+    geolibs.load()
+    import pyogrio
+
+    with _explained(name):
+        layers = {str(layer): shape for layer, shape in pyogrio.list_layers(path)}
+        if sheet not in layers:
+            choices = [layer for layer in layers if layer != "layer_styles"]  # where QGIS keeps its colours
+            if len(choices) != 1:
+                raise ChooseSheet(name, choices)
+            sheet = choices[0]
+        info = pyogrio.read_info(path, layer=sheet)
+    columns = column_names(list(info["fields"]))
+    return Source(columns, _chunks(path, name, sheet, columns), crs=info["crs"])
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # GDAL's remarks on rings and ids; bad shapes are counted later
+            yield
+    except (DataSourceError, DataLayerError, UnicodeError, pl.exceptions.PolarsError) as error:
+        raise Refusal(
+            f"{name} is not a whole, valid GeoJSON file, shapefile, GeoPackage or file geodatabase. "
+            "Export it again; a zipped shapefile needs its .shp, .shx and .dbf."
+        ) from error
+
+
+def _chunks(path: Path, name: str, layer: str | None, columns: list[str]) -> Iterator[pl.DataFrame]:
+    from pyogrio.raw import open_arrow
+
+    row = 1
+    with _explained(name), open_arrow(path, layer=layer, batch_size=20_000, datetime_as_string=True) as (meta, stream):
+        for batch in pl.scan_arrow_c_stream(stream).collect_batches():
+            fields = [
+                _as_text(batch[field]).alias(column) for field, column in zip(meta["fields"], columns, strict=True)
+            ]
+            if meta["geometry_type"]:
+                shapes = batch[:, -1]
+                fields.append((shapes if shapes.dtype == pl.Binary else shapes.ext.storage()).alias(WKB))
+            rows = pl.int_range(row, row + batch.height, eager=True).alias(ROW)
+            yield pl.DataFrame([*fields, rows]).with_columns(pl.lit(None, pl.String).alias(FAULT))
+            row += batch.height
+
+
+def _as_text(values: pl.Series) -> pl.Series:
+    if isinstance(values.dtype, pl.BaseExtension):
+        values = values.ext.storage()
+    if values.dtype == pl.Binary:
+        return values.bin.encode("hex")
+    if values.dtype == pl.List:
+        return values.cast(pl.List(pl.String)).list.join("; ")
+    if values.dtype.is_float():
+        return values.cast(pl.String).str.strip_suffix(".0")
+    return values.cast(pl.String)

@@ -1,0 +1,209 @@
+"""From one or more columns to instants in UTC, each with its precision."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Self
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from dmap.imports.reading import cells, clock
+from dmap.imports.reading.clock import DAY_S
+from dmap.imports.reading.layout import Context, Layout
+
+_HOUR_NAME = re.compile(r"hour|(?<![a-z])hr(?![a-z])|hr$|hora$", re.I)
+_PART_NAMES = (r"year|yr|a[nñ]i?o", r"mon|mes|mo$", r"day|d[ií]a|dy$")
+_ENOUGH = 10  # cells that all read midnight, before that is taken to mean "no time"
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """What is needed, besides the cells, to read a date."""
+
+    timezone: str
+    order: str
+    times: str | None
+    today: date
+
+    @classmethod
+    def of(cls, layout: Layout, context: Context) -> Self:
+        today = context.today or datetime.now(ZoneInfo(context.timezone)).date()
+        return cls(context.timezone, layout.date_order or context.date_order, layout.times, today)
+
+    def stamps(self, values: pl.Series) -> pl.DataFrame:
+        return clock.stamps(values, self.order, self.today.year + 1)
+
+    def plain_dates(self, values: pl.Series) -> pl.Series:
+        """Past dates such as a birth or a sale, whose time of day does not matter."""
+        return clock.stamps(values, self.order, self.today.year)["day"].cast(pl.Int32).cast(pl.Date)
+
+
+def date_share(sample: pl.Series) -> float:
+    """The part of a column's filled cells that are dates in either order."""
+    filled = sample.drop_nulls()
+    filled = filled.gather_every(len(filled) // 100 + 1)
+    if not len(filled) or cells.share(filled, r"\d") < 0.5:
+        return 0.0
+    either = clock.stamps(filled, "mdy", 2100)["day"].fill_null(clock.stamps(filled, "dmy", 2100)["day"])
+    return either.count() / len(filled)
+
+
+def clock_style(sample: pl.Series) -> str | None:
+    """How a column gives the time of day: "clock", "hour", "hhmm", "hhmmss", "fraction", or None if it does not."""
+    filled = cells.label(sample.drop_nulls())
+    filled = filled.filter(~filled.str.contains(clock.UNKNOWN_TIME))
+    numbers = cells.number(filled)
+    if cells.share(filled, r"^\d{1,6}$") > 0.8:
+        if cells.share(filled, r"^\d{5,6}$") > 0.3:
+            return "hhmmss"
+        is_small = cells.share(filled, r"^(?:[01]?\d|2[0-4])$") > 0.95
+        return "hour" if is_small and (_HOUR_NAME.search(sample.name) or len(filled) >= 30) else "hhmm"
+    if len(filled) and numbers.is_between(0, 1).sum() > 0.8 * len(filled):
+        return "fraction"
+    if cells.share(filled, r"(?i)\d:\d\d|\d ?[AP]\.?M|^\d{1,4}$|^\d\d?[.h]\d\d$") > 0.5:
+        return "clock"
+    return None
+
+
+class Moment:
+    """One field's columns: a date or its year, month and day, then perhaps a time or its hour, minute and second."""
+
+    def __init__(self, columns: Sequence[str], sample: pl.DataFrame, calendar: Calendar) -> None:
+        self.calendar = calendar
+        self.dates, self.clocks = _arrange(list(columns), sample)
+        self.style = clock_style(sample[self.clocks[0]]) if self.clocks else None
+        self.is_date_only = False
+        if self.dates:
+            stamps = calendar.stamps(self._date_text(sample.to_dict())).drop_nulls(["day", "second"])
+            at_midnight = (stamps["second"] == 0) | (self._local_s(stamps) % DAY_S == 0)
+            self.is_date_only = stamps.height >= _ENOUGH and bool(at_midnight.all())
+
+    def read(self, text: Mapping[str, pl.Series], on_day: pl.Series | None = None) -> pl.DataFrame:
+        """`wall` and `at`, the seconds since 1970 on the local clock and in UTC; `precision`; and what went wrong.
+
+        `on_day` gives the days for times that come without a date.
+        """
+        frame = self.written(text, on_day)
+        day, second = pl.col("day"), pl.col("second")
+        frame = frame.with_columns(wall=day * DAY_S + second.fill_null(0))
+        stamped = frame["offset"].is_not_null()
+        if stamped.any():
+            frame = frame.with_columns(wall=self._local_s(frame), at=pl.col("wall") - pl.col("offset"))
+        early, late = (to_utc(frame["wall"], self.calendar.timezone, pick) for pick in ("earliest", "latest"))
+        skipped = early.is_null() & frame["wall"].is_not_null()
+        if skipped.any():  # read with the offset that held before the clocks went forward
+            before = frame["wall"].filter(skipped) - DAY_S
+            early = early.scatter(skipped.arg_true(), to_utc(before, self.calendar.timezone, "latest") + DAY_S)
+        coarse = "hour" if self.style == "hour" and len(self.clocks) == 1 else "minute"
+        return frame.select(
+            "wall",
+            "bad_date",
+            "bad_time",
+            "borrowed_day",
+            at=frame["at"].fill_null(early) if stamped.any() else early,
+            later=pl.when(~stamped & (late != early)).then(late),
+            skipped=skipped & frame["second"].is_not_null(),
+            precision=pl.when(day.is_null())
+            .then(None)
+            .when("month_only")
+            .then(pl.lit("month"))
+            .when(second.is_null())
+            .then(pl.lit("day"))
+            .otherwise(pl.lit(coarse)),
+        )
+
+    def written(self, text: Mapping[str, pl.Series], on_day: pl.Series | None = None) -> pl.DataFrame:
+        """`day`, `second` and `offset` as the cells give them. Only a known time of day has an offset."""
+        second, offset = pl.col("second"), pl.col("offset")
+        date_text = self._date_text(text) if self.dates else text[self.clocks[0]].clear(len(text[self.clocks[0]]))
+        frame = self.calendar.stamps(date_text).with_columns(bad_time=False, borrowed_day=False)
+        frame = frame.with_columns(bad_date=pl.col("day").is_null() & date_text.is_not_null())
+        if self.is_date_only or self.clocks:
+            # A date alone is often exported as a midnight, in UTC or local time; its day is the one meant.
+            local = pl.lit(self._local_s(frame))
+            is_dummy = (second == 0) | (local % DAY_S == 0)
+            frame = frame.with_columns(
+                day=pl.when(second != 0).then(local // DAY_S).otherwise("day"),
+                second=pl.when(~is_dummy).then(local % DAY_S),
+                offset=pl.lit(None, pl.Int64),
+            )
+        if self.clocks:
+            clock_text = self._clock_text(text)
+            given = clock.clocks(clock_text)
+            frame = frame.with_columns(
+                second=pl.coalesce(given["second"], second),
+                offset=given["offset"],
+                bad_time=given["second"].is_null() & clock_text.is_not_null(),
+            )
+            if on_day is not None:
+                undated = date_text.is_null() & given["second"].is_not_null()
+                frame = frame.with_columns(day=pl.when(undated).then(on_day).otherwise("day"), borrowed_day=undated)
+        if self.calendar.times == "local":
+            return frame.with_columns(offset=pl.lit(None, pl.Int64))
+        if self.calendar.times == "utc":
+            return frame.with_columns(offset=pl.when(second.is_not_null()).then(offset.fill_null(0)))
+        return frame
+
+    def _local_s(self, frame: pl.DataFrame) -> pl.Series:
+        wall = frame["day"] * DAY_S + frame["second"].fill_null(0)
+        return to_local(wall - frame["offset"], self.calendar.timezone).fill_null(wall)
+
+    def _date_text(self, text: Mapping[str, pl.Series]) -> pl.Series:
+        if len(self.dates) == 1:
+            return text[self.dates[0]]
+        year, *rest = (cells.label(text[column]) for column in self.dates)
+        year = year.str.replace(r"^(\d\d)$", "20$1")
+        return pl.select(pl.concat_str(year, *rest, separator="-")).to_series()
+
+    def _clock_text(self, text: Mapping[str, pl.Series]) -> pl.Series:
+        first, *rest = (text[column] for column in self.clocks)
+        first = first.set(first.str.contains(clock.UNKNOWN_TIME).fill_null(False), None)
+        if self.style == "fraction":
+            seconds = (cells.number(first) * DAY_S).round().cast(pl.Int64, strict=False)
+            parts = [part.cast(pl.String).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)]
+            return (parts[0] + ":" + parts[1] + ":" + parts[2]).fill_null(first)
+        first = cells.mend(cells.label(first), first.str.len_bytes() > 11, lambda v: clock.split(v)[1].fill_null(v))
+        if self.style != "hour" and not any(cells.share(part, r"^\d") for part in rest):
+            digits = 6 if self.style == "hhmmss" else 4
+            first = cells.mend(first, first.str.contains(r"^\d+$"), lambda v: v.str.zfill(digits))
+        for part in rest:
+            first += (":" + cells.label(part).str.zfill(2)).str.replace(r"^:(\D)", " $1").fill_null("")
+        return first
+
+
+def _arrange(columns: list[str], sample: pl.DataFrame) -> tuple[list[str], list[str]]:
+    """Tell the columns that hold the date from those that hold the time."""
+    dated = [c for c in columns if date_share(sample[c]) >= 0.5 and not cells.share(sample[c], "^1899-12-3")]
+    if dated and not (len(columns) == 1 and cells.share(sample[dated[0]], r"^\d{5,6}$") and _is_time_name(dated[0])):
+        return dated[:1], [column for column in columns if column != dated[0]]
+    named = [next((c for c in columns if re.search(part, c, re.I)), None) for part in _PART_NAMES]
+    if named[0] and named[1]:
+        dates = [column for column in named if column]
+        return dates, [column for column in columns if column not in dates]
+    if len(columns) >= 3 and cells.share(sample[columns[0]], r"^\d{4}$") > 0.5:
+        return columns[:3], columns[3:]
+    return ([], columns) if clock_style(sample[columns[0]]) else (columns[:1], columns[1:])
+
+
+def _is_time_name(column: str) -> bool:
+    return "time" in column.lower() and "date" not in column.lower()
+
+
+def to_utc(wall_s: pl.Series, timezone: str, pick: str = "earliest") -> pl.Series:
+    """Null where the clocks skipped that time."""
+    # Clocks change on a quarter hour, so one look-up serves every time within it.
+    quarter = wall_s // 900 * 900
+    distinct = quarter.drop_nulls().unique()
+    local = (distinct * 1000).cast(pl.Datetime("ms"))
+    utc = local.dt.replace_time_zone(timezone, ambiguous=pick, non_existent="null").dt.epoch("s")  # type: ignore[arg-type]
+    return wall_s + quarter.replace_strict(distinct, utc - distinct, default=None, return_dtype=pl.Int64)
+
+
+def to_local(utc_s: pl.Series, timezone: str) -> pl.Series:
+    return instants(utc_s).dt.convert_time_zone(timezone).dt.replace_time_zone(None).dt.epoch("s")
+
+
+def instants(utc_s: pl.Series) -> pl.Series:
+    return (utc_s * 1_000_000).cast(pl.Datetime("us", "UTC"))

@@ -1,4 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from dmap.outputs import views
 
 app_name = "outputs"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("tiles/<slug:edition>/<slug:style>/<int:density>/<int:zoom>/<int:x>/<int:y>.png", views.tile, name="tile"),
+]

@@ -1,0 +1,120 @@
+"""Class breaks for a choropleth. A break is the lowest value of the class above it; zero is a class of its own."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import jenkspy
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MISSING = -1
+MOST_FOR_JENKS = 1500  # its time is quadratic, so more values are thinned to this many quantiles
+
+
+@dataclass(frozen=True)
+class Class:
+    label: str
+    sign: int  # of the values in it
+
+
+@dataclass(frozen=True)
+class Classified:
+    classes: tuple[Class, ...]  # lowest first
+    of_value: NDArray[np.intp]  # an index into `classes`, or MISSING
+
+
+def natural_breaks(values: ArrayLike, classes: int = 5) -> tuple[float, ...]:
+    """Fisher-Jenks breaks for each side of zero, each moved to the roundest number that changes no value's class."""
+    finite = _finite(values)
+    sides = [side for side in (finite[finite < 0], finite[finite > 0]) if len(side)]
+    each = classes if len(sides) == 1 else (classes + 1) // 2
+    return tuple(limit for side in sides for limit in _jenks(np.sort(side), each))
+
+
+def _jenks(ordered: NDArray, classes: int) -> list[float]:
+    sample = ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), MOST_FOR_JENKS)).round().astype(int)]
+    distinct = np.unique(sample)
+    tops = distinct[:-1] if len(distinct) <= classes else np.unique(jenkspy.jenks_breaks(sample, classes)[1:-1])
+    above = np.searchsorted(ordered, tops, side="right")
+    gaps = [(float(ordered[index - 1]), float(ordered[index])) for index in above if index < len(ordered)]
+    # Values that differ only by rounding error are not told apart.
+    return [_roundest(low, high) for low, high in gaps if not math.isclose(low, high)]
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number with the fewest digits that is above `low` and at most `high`."""
+    coarsest = -math.floor(math.log10(max(abs(low), abs(high))))
+    for digits in range(coarsest, coarsest + 12):
+        for near in ((low + high) / 2, high):
+            if low < (rounded := round(near, digits)) <= high:
+                return rounded
+    return high
+
+
+def classify(values: ArrayLike, breaks: Sequence[float] | None = None) -> Classified:
+    """Put each value in a class. NaN and infinity are MISSING.
+
+    With `breaks`, as when last week's are held, the outer classes are open. Without, natural breaks are used and the
+    outer classes end at the lowest and the highest value.
+    """
+    given, finite = np.asarray(values, float), _finite(values)
+    limits = np.unique(_finite(natural_breaks(finite) if breaks is None else breaks))
+    whole = bool((finite % 1 == 0).all() and (limits % 1 == 0).all())
+    classes: list[Class] = []
+    of_value = np.full(len(given), MISSING)
+    for sign in (-1, 0, 1):
+        members = np.isfinite(given) & (np.sign(given) == sign)
+        inner = limits[np.sign(limits) == sign] if sign else limits[:0]
+        if whole and sign == 1:
+            inner = inner[inner > 1]  # no whole number lies between zero and one
+        if not members.any() and not len(inner):
+            continue
+        of_value[members] = len(classes) + np.searchsorted(inner, given[members], side="right")
+        if sign == 0:
+            labels = ["0"]
+        elif breaks is None:
+            labels = _closed_labels(inner.tolist(), given[members].min(), given[members].max(), whole)
+        else:
+            labels = _open_labels(inner.tolist(), sign, whole)
+        classes += [Class(label, sign) for label in labels]
+    return Classified(tuple(classes), of_value)
+
+
+def _closed_labels(limits: list[float], lowest: float, highest: float, whole: bool) -> list[str]:
+    starts = [show(lowest), *map(_exactly, limits)]
+    ends = [*(_below(limit, whole) for limit in limits), show(highest)]
+    return [_span(start, end) for start, end in zip(starts, ends, strict=True)]
+
+
+def _open_labels(limits: list[float], sign: int, whole: bool) -> list[str]:
+    if sign < 0:
+        edges = [*limits, 0]
+        between = [_span(_exactly(low), _below(high, whole)) for low, high in pairwise(edges)]
+        return [f"under {_exactly(edges[0])}", *between]
+    starts = ["1" if whole else "over 0", *map(_exactly, limits)]
+    between = [_span(start, _below(limit, whole)) for start, limit in zip(starts, limits, strict=False)]
+    return [*between, f"{starts[-1]} or more" if limits or whole else starts[-1]]
+
+
+def _span(start: str, end: str) -> str:
+    return end if end in (start, f"under {start}") else f"{start} to {end}"
+
+
+def _below(limit: float, whole: bool) -> str:
+    return _exactly(limit - 1) if whole else f"under {_exactly(limit)}"
+
+
+def _exactly(value: float) -> str:
+    return f"{value:,.12g}"
+
+
+def show(value: float) -> str:
+    """A value for people: to three significant figures, or to the unit where it has more."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+
+
+def _finite(values: ArrayLike) -> NDArray[np.float64]:
+    given = np.asarray(values, float)
+    return given[np.isfinite(given)]

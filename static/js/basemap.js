@@ -1,0 +1,63 @@
+// Leaflet on DMAP's own tiles. The page includes outputs/map_head.html.
+
+export const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+
+const settings = () => JSON.parse(document.getElementById("basemap-settings").textContent);
+
+/** Leaflet's bounds from [west, south, east, north]. */
+export const toBounds = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
+
+/** The base map's tiles, or with `namesOnly` just its lettering, to lay over shaded areas. */
+export function tileLayer(namesOnly = false) {
+  const { tiles, bounds, deepest } = settings();
+  const layer = L.tileLayer(tiles, {
+    style: () => (darkScheme.matches ? "dark" : "light") + (namesOnly ? "-names" : ""),
+    density: devicePixelRatio > 1.1 ? 2 : 1,
+    maxZoom: deepest,
+    noWrap: true,
+    bounds: bounds ? toBounds(bounds).pad(3) : L.latLngBounds([-85, -180], [85, 180]),
+    pane: namesOnly ? "names" : "tilePane",
+    updateWhenZooming: false,
+  });
+  const redraw = () => layer.redraw();
+  layer.on("add", () => darkScheme.addEventListener("change", redraw));
+  layer.on("remove", () => darkScheme.removeEventListener("change", redraw));
+  return layer;
+}
+
+/** Show [west, south, east, north], or the jurisdiction. Tiles are sharp only at whole zooms. */
+export function fit(map, bounds = settings().bounds) {
+  if (bounds) map.fitBounds(toBounds(bounds), { padding: [10, 10], maxZoom: 18, animate: false });
+  else map.setView([20, 0], 2);
+}
+
+/** A map in `element`, fitted to the jurisdiction or to `options.bounds`. Other options go to Leaflet. */
+export function createMap(element, { bounds, ...options } = {}) {
+  const { units, deepest } = settings();
+  const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
+  element.classList.add("map");
+  const map = L.map(element, {
+    attributionControl: false,
+    minZoom: 2,
+    maxZoom: deepest,
+    zoomAnimation: !still,
+    fadeAnimation: !still,
+    ...options,
+  });
+  map.createPane("names");
+  L.control.scale({ metric: units === "metres", imperial: units === "feet" }).addTo(map);
+  fit(map, bounds ?? undefined);
+  tileLayer().addTo(map);
+
+  // A map made inside something hidden has no size to be fitted to until it is shown.
+  let hasSize = element.clientHeight > 0;
+  const resizing = new ResizeObserver(() => {
+    if (!element.clientHeight) return;
+    map.invalidateSize();
+    if (!hasSize) fit(map, bounds ?? undefined);
+    hasSize = true;
+  });
+  resizing.observe(element);
+  map.on("unload", () => resizing.disconnect());
+  return map;
+}

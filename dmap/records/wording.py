@@ -27,11 +27,11 @@ CATEGORIES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("Medical", "Welfare check", "Missing person", "Animal", "Fire or hazard", "Lost and found"), ()),
     **dict.fromkeys(("Assistance", "Patrol", "Person stop", "Investigation", "Administrative", "Other"), ()),
 }
-_INITIATORS = {
-    **dict.fromkeys(("Patrol", "Traffic stop", "Person stop", "Investigation"), "officer"),
-    "Administrative": "administrative",
-}
 _LONGEST = 400  # characters that are read for the category; restriction reads them all
+_RUN_TOGETHER = re.compile(
+    r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{4})|(?<=[A-Za-z]{3})(?=\d)"
+)
+_SUBSECTION = re.compile(r"\(\w\)")
 _SAME_WORD = [(word, re.compile(spellings)) for word, spellings in vocabulary.SPELLINGS.items()]
 
 
@@ -44,29 +44,37 @@ class Suggestion:
 
 def suggest(text: str, is_call: bool) -> Suggestion:
     words = _words(text)
-    worded = _by_wording(words[:_LONGEST], is_call)
-    coded = vocabulary.NIBRS.get(words.partition(" ")[0])
-    category = worded or coded or "Other"
+    coded = _by_nibrs_code(words)
+    category = _by_wording(words[:_LONGEST], is_call) or coded or "Other"
     # Digits alone say nothing for sure: 220 is burglary in NIBRS, and a sexual assault in California's penal code.
-    readable = worded or (coded and not words.isdigit()) or _finds(vocabulary.A_WORD, words)
+    readable = (coded and not words.isdigit()) or _is_readable(words[:_LONGEST], is_call)
+    # An agency's own codes may look like NIBRS's, as in "11B Burglary of a business".
+    coded_restricted = coded and "restricted" in CATEGORIES[coded] and "property" not in CATEGORIES[category]
     applies = {
         "weapons": _finds(vocabulary.ARMED, words) and not _finds(vocabulary.UNARMED, words),
         "domestic": _finds(vocabulary.DOMESTIC, words) and category != "Animal",
-        "restricted": _finds(vocabulary.SENSITIVE, words) or not readable or (coded and _is_restricted(coded, words)),
+        "restricted": _finds(vocabulary.SENSITIVE, words) or coded_restricted or not readable,
     }
     groups = [group for group, holds in applies.items() if holds and group not in CATEGORIES[category]]
     return Suggestion(category, groups, _initiator(category, words) if is_call else "citizen")
 
 
-def _is_restricted(coded: str, words: str) -> bool:
-    """A NIBRS code for a sex crime counts whatever wording follows it, but an opening number may be anything."""
-    return "restricted" in CATEGORIES[coded] and not words.partition(" ")[0].isdigit()
+def _by_nibrs_code(words: str) -> str | None:
+    """A code with a letter may have wording after it. A number that has is more likely a statute."""
+    code = words.removeprefix("NIBRS ").partition(" ")[0]
+    return vocabulary.NIBRS.get(words if code.isdigit() else code)
+
+
+def _is_readable(words: str, is_call: bool) -> bool:
+    if re.search(r"\d", words):  # in "261 in progress" the number carries all the meaning
+        words = _compiled(vocabulary.FILLER).sub("", words)
+    return bool(_finds(vocabulary.A_WORD, words) or _by_wording(words, is_call))
 
 
 def _words(text: str) -> str:
     """Upper-case words with single spaces between, each abbreviation written in its one standard way."""
     text = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|(?<=\d)(?=[A-Za-z]{4})", " ", text).upper()
+    text = _SUBSECTION.sub(" ", _RUN_TOGETHER.sub(" ", text)).upper()
     words = " ".join(map(_standard, re.findall(r"[A-Z0-9]+", text)))
     return re.sub(vocabulary.NOT_ABOUT_A_CHILD, "", words).strip()
 
@@ -102,8 +110,8 @@ def _narrowed(category: str, words: str) -> str:
 
 
 def _initiator(category: str, words: str) -> str:
-    if category in _INITIATORS:
-        return _INITIATORS[category]
-    if _finds(vocabulary.BY_OFFICER, words):
-        return "officer"
-    return "administrative" if _finds(vocabulary.ERRAND, words) and category != "Medical" else "citizen"
+    """A citizen, when in doubt: the other calls are left out of hot spots."""
+    if category == "Administrative":
+        return "administrative"
+    by_officer = category in ("Patrol", "Traffic stop", "Person stop") or _finds(vocabulary.BY_OFFICER, words)
+    return "officer" if by_officer else "citizen"

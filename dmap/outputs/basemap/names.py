@@ -1,0 +1,186 @@
+"""Where the base map's names go. Each lies wholly inside the view and clear of all the others."""
+
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from dmap.outputs.basemap import streets
+from dmap.outputs.basemap.canvas import disc, lettering, parts, wrap
+from dmap.outputs.basemap.scene import Scene, Things
+from dmap.outputs.basemap.view import View
+
+CELL = 3  # pixels, of the grid that records what is taken
+CLEAR = 4  # pixels kept free around a name
+# For each rank of street: the zoom from which it is named, and the least distance between repeats, in pixels.
+STREETS = {streets.MAJOR: (11.8, 420), streets.SECONDARY: (13.5, 440), streets.MINOR: (14.8, 460)}
+PLACES_ZOOM = 15.5
+NUMBERS_ZOOM = 17.8
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+    ink: str  # a colour's name in the palette
+    vertices: NDArray  # of its letters' outlines, in the view's pixels
+    codes: NDArray
+
+
+def place(scene: Scene, view: View) -> list[Name]:
+    """Earlier names win the room."""
+    sheet, zoom = _Sheet(view), view.zoom
+    if 11.8 <= zoom < 14.8:
+        sheet.name_areas(scene.neighbourhoods, "district", 9.5, least_pixels=5000, capitals=True)
+    if zoom >= PLACES_ZOOM:
+        sheet.name_places(scene.places)
+    sheet.name_areas(scene.context["water"], "water_name", 11, least_pixels=2500, style="italic")
+    sheet.name_areas(scene.context["green"], "green_name", 10.5, least_pixels=3000, style="italic")
+    for rank, (first_zoom, apart) in STREETS.items():
+        if scene.streets and zoom >= first_zoom:
+            size = float(np.interp(zoom, [12, 15, 18], [9.5, 10, 12])) + 0.4 * rank
+            sheet.name_lines(scene.streets[rank], "street_name" if rank else "minor_name", size, apart)
+    if zoom >= 13:
+        sheet.name_lines(scene.context["road"], "minor_name", 10.5, 460)
+        sheet.name_lines(scene.context["water"], "water_name", 10.5, 600, "italic")
+    if zoom >= NUMBERS_ZOOM:
+        centres, numbers = scene.doors(view)
+        for centre, number in zip(centres, numbers, strict=True):
+            sheet.level([number], centre, "number", 9 if zoom < 19 else 10.5, clear=1)
+    if not scene.streets:
+        sheet.name_areas(scene.areas, "district", 10, least_pixels=5000)
+    return sheet.names
+
+
+class _Sheet:
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.names: list[Name] = []
+        self._taken = np.zeros((view.width // CELL + 1, view.height // CELL + 1), bool)
+        self._written: dict[str, list[NDArray]] = defaultdict(list)
+
+    def name_areas(
+        self, things: Things, ink: str, size: float, least_pixels: float, style: str = "", capitals: bool = False
+    ) -> None:
+        near = things.near(self.view)
+        surfaces = shapely.area(things.shapes[near]) * 4**self.view.zoom
+        for index in near[np.argsort(-surfaces, kind="stable")][: (surfaces >= least_pixels).sum()]:
+            text = things.names[index].upper() if capitals else things.names[index]
+            centre = self._centre(things.shapes[index])
+            if text and not self._repeats(text, centre, 400):
+                self.level(wrap(text, size, 105, style), centre, ink, size, style, clear=10 if capitals else CLEAR)
+
+    def name_places(self, places: Things) -> None:
+        for index in places.near(self.view):
+            if places.names[index]:
+                self.level(
+                    wrap(places.names[index], 10, 110), self._centre(places.shapes[index]), "place", 10, dot=True
+                )
+
+    def name_lines(self, things: Things, ink: str, size: float, apart: float, style: str = "") -> None:
+        near = things.near(self.view)
+        near = near[(things.names[near] != "") & (shapely.get_dimensions(things.shapes[near]) == 1)]
+        cut = shapely.transform(shapely.clip_by_rect(things.shapes[near], *self.view.box()), self.view.pixels)
+        for index in np.argsort(-shapely.length(cut), kind="stable"):
+            text = things.names[near[index]]
+            if cut[index].length > len(text) * size * 0.45:
+                for line in parts(cut[index], 1):
+                    self._along(text, shapely.get_coordinates(line), ink, size, apart, style)
+
+    def level(
+        self,
+        lines: list[str],
+        centre: NDArray,
+        ink: str,
+        size: float,
+        style: str = "",
+        clear: float = CLEAR,
+        dot: bool = False,
+    ) -> None:
+        """Lines of text about a point, or under a dot on it."""
+        if not any(lines):
+            return
+        rows = np.arange(len(lines)) + (1.0 if dot else (1 - len(lines)) / 2)
+        letters = [lettering(line, style) for line in lines]
+        pieces = [
+            (one.vertices * size + (0, row * size * 1.15), one.codes) for one, row in zip(letters, rows, strict=True)
+        ]
+        if dot:
+            pieces.append((np.asarray(disc(2.5).vertices), np.asarray(disc(2.5).codes)))
+        half = max(one.width for one in letters) * size / 2 + clear
+        top, bottom = -3 if dot else (rows[0] * 1.15 - 0.55) * size, (rows[-1] * 1.15 + 0.6) * size
+        if self._claim(_mesh(half, top - clear, bottom + clear) + centre):
+            vertices, codes = (np.concatenate(column) for column in zip(*pieces, strict=True))
+            self._add(Name(" ".join(lines), ink, vertices + centre, codes), centre)
+
+    def _along(self, text: str, line: NDArray, ink: str, size: float, apart: float, style: str) -> None:
+        letters = lettering(text, style)
+        half = letters.width * size / 2 + CLEAR
+        distance = np.r_[0, np.hypot(*np.diff(line, axis=0).T).cumsum()]
+        if distance[-1] < 2 * half:
+            return
+        # Each street starts somewhere of its own, or the names of a grid's streets would stand in rows.
+        free = distance[-1] - 2 * half
+        start = half + min(free, apart) * (0.2 + 0.6 * zlib.crc32(text.encode()) / 2**32)
+        middles = np.r_[np.arange(start, half + free, 28), np.arange(start - 28, half, -28)]
+        room = _mesh(half, -0.6 * size - CLEAR, 0.6 * size + CLEAR)
+        for middle in middles if len(middles) else [start]:
+            at = middle + half * _SPREAD
+            under = np.column_stack([np.interp(at, distance, line[:, 0]), np.interp(at, distance, line[:, 1])])
+            if self._repeats(text, under[4], apart) or (curve := _curve(under, half)) is None:
+                continue
+            if self._claim(_bend(room, curve)):
+                self._add(Name(text, ink, _bend(letters.vertices * size, curve), letters.codes), under[4])
+
+    def _centre(self, shape: shapely.Geometry) -> NDArray:
+        centre = shape.centroid if shape.intersects(shape.centroid) else shape.point_on_surface()
+        return self.view.pixels(shapely.get_coordinates(centre))[0]
+
+    def _repeats(self, text: str, centre: NDArray, apart: float) -> bool:
+        return any(np.hypot(*(centre - other)) < apart for other in self._written[text])
+
+    def _add(self, name: Name, centre: NDArray) -> None:
+        self.names.append(name)
+        self._written[name.text].append(centre)
+
+    def _claim(self, points: NDArray) -> bool:
+        if points.min() < 2 or (points.max(axis=0) > (self.view.width - 2, self.view.height - 2)).any():
+            return False
+        cells = tuple((points // CELL).astype(int).T)
+        if self._taken[cells].any():
+            return False
+        self._taken[cells] = True
+        return True
+
+
+_SPREAD = np.linspace(-1, 1, 9)
+_POWERS = np.vander(_SPREAD, 3, increasing=True)
+_FIT = np.linalg.pinv(_POWERS)
+
+
+def _mesh(half_width: float, top: float, bottom: float) -> NDArray:
+    """Points that cover a rectangle closely enough to touch every cell under it, at any angle."""
+    across, down = (
+        np.linspace(low, high, int((high - low) / 2) + 2) for low, high in ((-half_width, half_width), (top, bottom))
+    )
+    return np.column_stack([np.repeat(across, len(down)), np.tile(down, len(across))])
+
+
+def _curve(under: NDArray, half: float) -> NDArray | None:
+    """A parabola through a stretch of street, running the way that reads upright. None where it bends too much."""
+    run, rise = under[-1] - under[0]
+    if run - 0.1 * rise < 0:  # a street within six degrees of north reads upwards, whichever way it leans
+        under = under[::-1]
+    curve = _FIT @ under
+    if np.abs(_POWERS @ curve - under).max() > 2 or np.hypot(*curve[2]) > 0.22 * half:
+        return None
+    return curve / [[1], [half], [half**2]]
+
+
+def _bend(points: NDArray, curve: NDArray) -> NDArray:
+    along, across = points[:, :1], points[:, 1:]
+    heading = curve[1] + 2 * along * curve[2]
+    normal = heading[:, ::-1] * (-1, 1) / np.hypot(*heading.T)[:, None]
+    return curve[0] + along * curve[1] + along**2 * curve[2] + across * normal

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from typing import ClassVar
@@ -13,9 +13,10 @@ from typing import ClassVar
 from geocoding.geobase import Geobase
 from geocoding.index import Index
 from geocoding.names import clean, place_name
-from geocoding.parsing import read
+from geocoding.parsing import Reading, read
 from geocoding.results import Candidate, Match, Precision, Spot, unlocated
-from geocoding.steps import ONE_PLACE_M, Knowledge, locate
+from geocoding.choosing import ONE_PLACE_M
+from geocoding.steps import Knowledge, locate
 from geocoding.suggestions import Suggester
 from geocoding.towns import Towns
 
@@ -23,7 +24,7 @@ from geocoding.towns import Towns
 class Gazetteer:
     """An immutable index of one geobase, safe to share between threads."""
 
-    FORMAT: ClassVar[int] = 1  # rises whenever a saved gazetteer would differ from one built afresh
+    FORMAT: ClassVar[int] = 2  # rises whenever a saved gazetteer would differ from one built afresh
 
     def __init__(self, known: Knowledge) -> None:
         self._known = known
@@ -129,14 +130,36 @@ def _places(index: Index) -> dict[str, list[Spot]]:
 
 
 def home_towns(texts: Iterable[str | None], gazetteer: Gazetteer) -> list[str]:
-    """The suffixes in a file that mean this town, commonest first."""
-    bare = Knowledge(gazetteer._known.index, {}, Towns(()))
-    seen: Counter[str] = Counter()
-    found: Counter[str] = Counter()
-    for text in dict.fromkeys(texts):
-        reading = read(text or "", gazetteer._known.towns.names)
-        if town := reading.suffix.town:
-            seen[town] += 1
-            found[town] += locate(bare, reading, "").x is not None
-    total = sum(found.values())
-    return [town for town, n in found.most_common() if n >= 0.2 * total and n >= 0.6 * seen[town] and n]
+    """The suffixes in a file that mean this town, commonest first, and then the state if the file names it.
+
+    The file's usual suffix does, if the geobase has most of its addresses. So does any other that is common and whose
+    addresses the geobase has nearly all of: a postal name for part of the town.
+    """
+    known = gazetteer._known
+    anywhere = known._replace(towns=Towns(()))
+    readings = [read(text or "", known.towns.names) for text in dict.fromkeys(texts)]
+    by_suffix: dict[str, list[Reading]] = defaultdict(list)
+    for reading in readings:
+        if reading.number or reading.where.crosses:
+            by_suffix[reading.suffix.town or reading.suffix.state].append(reading)
+    ranked = sorted(by_suffix, key=lambda suffix: -len(by_suffix[suffix]))
+    home = []
+    for suffix in filter(None, ranked):
+        tried = by_suffix[suffix][:: len(by_suffix[suffix]) // 500 + 1]
+        if suffix == ranked[0]:
+            is_home = _share_found(anywhere, tried) >= 0.5 or not known.index.labels
+        else:
+            # A neighbour's suffix is rare, though its strings are often found: they lie on boundary streets.
+            common = len(by_suffix[suffix]) >= max(10, 0.02 * len(readings))
+            is_home = common and _share_found(anywhere, tried) >= 0.9
+        home += [suffix] * is_home
+    states = Counter(reading.suffix.state for reading in readings if reading.suffix.town and reading.suffix.state)
+    ours = (reading.suffix for reading in readings if reading.suffix.town in (*home, *known.towns.names))
+    usual = Counter(suffix.state for suffix in ours if suffix.state).most_common(1)
+    usual = usual or [(state, n) for state, n in states.most_common(1) if n >= 10]
+    return list(dict.fromkeys(home + [state for state, _ in usual]))
+
+
+def _share_found(known: Knowledge, readings: list[Reading]) -> float:
+    matches = [locate(known, reading, "") for reading in readings]
+    return sum(m.x is not None and not m.doubtful and m.method != "nearest" for m in matches) / len(matches)

@@ -1,5 +1,6 @@
 """The ways to place a house number or a block on one street. Each gives every spot that fits."""
 
+from bisect import bisect_left
 from math import dist, hypot
 
 from geocoding.index import BOTH_SIDES, Index, Moved, Point
@@ -9,14 +10,24 @@ from geocoding.results import Precision, Spot
 REACH_NUMBERS = 100  # how far "nearest number" may reach, in numbers and in metres
 REACH_M = 120
 SURE_REACH_NUMBERS = 20
+NEXT_DOOR_NUMBERS = 20
+CONTRADICTS_M = 250
 NEIGHBOURS_M = 300
 USUAL_M_PER_NUMBER = 3
 
 _MOVED = {
     Moved.no.value: "",
-    Moved.to_frontage.value: "Placed at the frontage of a large site.",
+    Moved.to_frontage.value: "Placed towards the frontage of a large site.",
     Moved.to_street.value: "The address point lies far from its street, so the street's range was used.",
 }
+
+
+def on_street(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    """The spots from the surest way that gives any."""
+    for way in BLOCK_WAYS if number.is_block else HOUSE_WAYS:
+        if spots := way(index, street, number, unit):
+            return spots
+    return []
 
 
 def exact_address(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
@@ -42,33 +53,44 @@ def renamed_street(index: Index, street: int, number: Number, unit: str) -> list
         spot._replace(method="renamed", reason=f"This part of {index.labels[street]} is also {index.labels[twin]}.")
         for twin in index.twins.get(street, ())
         for spot in exact_address(index, twin, number, unit)
-        if any(dist((spot.x, spot.y), (own.x, own.y)) <= REACH_M for own in along_range(index, street, number, unit))
+        if any(dist(spot.point, own.point) <= REACH_M for own in along_range(index, street, number, unit))
     ]
 
 
 def along_range(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    """Passed over if a door a few numbers away contradicts the range."""
     house = number.first
     reason = "Interpolated along the street's number range."
-    return [
+    spots = [
         _estimate(index, street, house, index.along(span, house, span.side), span.zip, "range", reason)
         for span in index.spans[street]
         if span.low <= house <= span.high and span.parity in (house % 2, BOTH_SIDES)
     ]
+    if len(spots) == 1 and (doors := index.doors(street, house - 3, house + 3)):
+        point = spots[0].point
+        if all(dist(point, (index.x[door], index.y[door])) > CONTRADICTS_M for door in doors):
+            return []
+    return spots
+
+
+def between_next_doors(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    """Close neighbours beat a range, which often runs to 99 on a block whose last house is 40."""
+    return _between(index, street, number.first, NEXT_DOOR_NUMBERS, REACH_M)
 
 
 def between_neighbours(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
-    house, numbers = number.first, index.numbers
-    below = [
-        door for door in index.doors(street, house - 2 * REACH_NUMBERS, house - 1) if (house - numbers[door]) % 2 == 0
-    ]
-    above = [
-        door for door in index.doors(street, house + 1, house + 2 * REACH_NUMBERS) if (house - numbers[door]) % 2 == 0
-    ]
-    if not below or not above:
+    return _between(index, street, number.first, 2 * REACH_NUMBERS, NEIGHBOURS_M)
+
+
+def _between(index: Index, street: int, house: int, reach: int, apart_m: float) -> list[Spot]:
+    numbers = index.numbers
+    same_side = [door for door in index.doors(street, house - reach, house + reach) if (house - numbers[door]) % 2 == 0]
+    above = bisect_left(same_side, house, key=numbers.__getitem__)
+    if not 0 < above < len(same_side):
         return []
-    low, high = below[-1], above[0]
+    low, high = same_side[above - 1], same_side[above]
     dx, dy = index.x[high] - index.x[low], index.y[high] - index.y[low]
-    if hypot(dx, dy) > NEIGHBOURS_M:
+    if hypot(dx, dy) > apart_m or len(index.doors(street, numbers[low], numbers[low])) > 1:
         return []
     share = (house - numbers[low]) / (numbers[high] - numbers[low])
     point = (index.x[low] + share * dx, index.y[low] + share * dy)
@@ -84,13 +106,14 @@ def nearest_number(index: Index, street: int, number: Number, unit: str) -> list
         for door in index.doors(street, house - REACH_NUMBERS, house + REACH_NUMBERS)
     ]
     for span in index.spans[street]:
-        if span.low - REACH_NUMBERS <= house <= span.high + REACH_NUMBERS:
+        holds_it = span.low <= house <= span.high and span.parity in (house % 2, BOTH_SIDES)  # and was passed over
+        if span.low - REACH_NUMBERS <= house <= span.high + REACH_NUMBERS and not holds_it:
             held = min(max(house, span.low), span.high)
             held += span.parity not in (held % 2, BOTH_SIDES)
             known.append((held, index.along(span, held, span.side), span.zip))
     if not known or not house:
         return []
-    other, point, zip_code = min(known, key=lambda one: abs(one[0] - house) + 10 * ((one[0] - house) % 2))
+    other, point, zip_code = min(known, key=lambda one: abs(one[0] - house) + 4 * ((one[0] - house) % 2))
     if abs(other - house) * _metres_per_number(known) > REACH_M:
         return []
     spot = _estimate(
@@ -152,5 +175,5 @@ def numbers_text(number: Number) -> str:
     return f"{number.first} BLOCK" if ends_hundred else f"{number.first}-{number.last} BLOCK"
 
 
-HOUSE_WAYS = (exact_address, renamed_street, along_range, between_neighbours, nearest_number)
+HOUSE_WAYS = (exact_address, renamed_street, between_next_doors, along_range, between_neighbours, nearest_number)
 BLOCK_WAYS = (block_by_range, block_by_doors)

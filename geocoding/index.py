@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from enum import IntEnum
 from itertools import pairwise
-from math import inf
+from math import dist, inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from geocoding.streets import StreetFinder
@@ -39,6 +39,15 @@ class Span(NamedTuple):
     zip: str
 
 
+class Meeting(NamedTuple):
+    """Where two streets meet, or come within `gap` metres."""
+
+    x: float
+    y: float
+    gap: float
+    zip: str
+
+
 class Index:
     def __init__(self, tables: dict[str, pl.DataFrame]) -> None:
         self.tables = tables
@@ -46,7 +55,9 @@ class Index:
         self.keys: list[str] = tables["streets"]["key"].to_list()
         self.finder = StreetFinder(self.labels, tables["aliases"].iter_rows())
         self.twins: dict[int, list[int]] = defaultdict(list)
+        self.former_names: dict[int, list[int]] = defaultdict(list)
         for street, twin in tables["twins"].iter_rows():
+            self.former_names[twin].append(street)
             self.twins[street].append(twin)
 
         doors = tables["doors"]
@@ -65,9 +76,13 @@ class Index:
         self._tape, self._tape_x, self._tape_y = (column.to_list() for column in tables["tape"])
         self._line_ranges = self._ranges_by_street(tables["lines"])
 
-        self.crossings: dict[tuple[int, int], list[tuple[float, float, float, str]]] = {}
-        for a, b, x, y, gap, zip_code in tables["crossings"].select("a", "b", "x", "y", "gap", "zip").iter_rows():
-            self.crossings.setdefault((a, b), []).append((x, y, gap, zip_code))
+        self.crossings: dict[tuple[int, int], list[Meeting]] = {}
+        for a, b, *meeting in tables["crossings"].select("a", "b", *Meeting._fields).iter_rows():
+            self.crossings.setdefault((a, b), []).append(Meeting(*meeting))
+        self.cross_streets: dict[int, list[int]] = defaultdict(list)
+        for a, b in self.crossings:
+            self.cross_streets[a].append(b)
+            self.cross_streets[b].append(a)
 
     def _ranges_by_street(self, table: pl.DataFrame) -> list[tuple[int, int]]:
         starts = table["street"].to_numpy().searchsorted(range(len(self.labels) + 1))
@@ -93,18 +108,30 @@ class Index:
         start, end = self._line_ranges[street]
         return end > start
 
-    def closest_doors(self, one: int, other: int, within_m: float) -> list[tuple[int, float, float]]:
-        """Wherever doors of two streets come that close: the closest pair's first door, and its midpoint."""
+    def distance_to(self, street: int, point: Point) -> float:
+        """To the nearest of the street's doors and corners."""
+        doors = abs(self._points[slice(*self.door_ranges[street])] - complex(*point)).min(initial=inf)
+        pairs = ((min(street, other), max(street, other)) for other in self.cross_streets.get(street, ()))
+        return min([float(doors), *(dist(meeting[:2], point) for pair in pairs for meeting in self.crossings[pair])])
+
+    def closest_doors(self, one: int, other: int, within_m: float) -> list[Meeting]:
+        """The midpoint of the closest pair of doors, in each of the first few places where two streets come close."""
         ours, theirs = (self._points[slice(*self.door_ranges[street])] for street in (one, other))
-        ours_at = _inside_box(ours, theirs, within_m).nonzero()[0]
-        ours, theirs = ours[ours_at], theirs[_inside_box(theirs, ours, within_m)]
-        gaps = abs(ours[:, None] - theirs)
-        found = []
-        while gaps.size and gaps.min() <= within_m:
-            i, j = divmod(int(gaps.argmin()), len(theirs))
-            middle = complex(ours[i] + theirs[j]) / 2
-            found.append((self.door_ranges[one][0] + int(ours_at[i]), middle.real, middle.imag))
-            gaps[abs(ours - middle) < 4 * within_m] = inf
+        doors = _inside_box(ours, theirs, within_m).nonzero()[0]
+        theirs = theirs[_inside_box(theirs, ours, within_m)]
+        if not len(doors) or not len(theirs):
+            return []
+        ours = ours[doors]
+        facing = theirs[[abs(theirs - point).argmin() for point in ours]]
+        gaps = abs(ours - facing)
+        found: list[Meeting] = []
+        while gaps.min() <= within_m and len(found) < 4:
+            i = gaps.argmin()
+            middle = complex(ours[i] + facing[i]) / 2
+            found.append(
+                Meeting(middle.real, middle.imag, float(gaps[i]), self.zips[self.door_ranges[one][0] + doors[i]])
+            )
+            gaps[abs(ours - middle) < 3 * within_m] = inf
         return found
 
     def parcel(self, parcel: str) -> tuple[int | None, int | None, float, float] | None:

@@ -56,6 +56,13 @@ class Spot(NamedTuple):
     reason: str = ""
     doubtful: bool = False
 
+    @property
+    def point(self) -> tuple[float, float]:
+        return self.x, self.y
+
+    def with_reason(self, reason: str, doubtful: bool = False) -> "Spot":
+        return self._replace(reason=f"{self.reason} {reason}".strip(), doubtful=self.doubtful or doubtful)
+
     def candidate(self) -> Candidate:
         return Candidate(self.label, self.key, self.x, self.y, self.precision, self.parcel)
 

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from itertools import groupby, takewhile
@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import jellyfish
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, JaroWinkler
 
-from geocoding.names import StreetName, compact, other_readings, split_street, standard_words, street_words
+from geocoding.names import StreetName, compact, other_readings, split_street, standard_words, street_name, street_words
 from geocoding.words import KINDRED_TYPES, OPPOSITE, PLAIN_TYPES, TITLES, TYPES
 
+LOOSE_LIKENESS = 0.87
 SHORTEST_PREFIX = 4
 SURELY_CUT = 8  # a prefix this long was cut by a field's width; a shorter one may be another name
 
@@ -27,13 +28,12 @@ class Change(IntEnum):
     completed = 1
     dropped = 3
     shortened = 5
-    replaced = 10
-    respelled = 12
-    reversed = 22
+    replaced = 20
+    respelled = 30
+    reversed = 45
 
 
-DOUBTFUL = Change.replaced
-TOO_FAR = Change.reversed
+LONG_SHOT = Change.replaced + Change.completed  # for another direction, or words that may name another town
 
 
 class Guess(NamedTuple):
@@ -41,8 +41,21 @@ class Guess(NamedTuple):
     street: int
     reason: str
 
+    @property
+    def is_doubtful(self) -> bool:
+        return self.cost >= Change.replaced
+
+    @property
+    def is_long_shot(self) -> bool:
+        """Doubtful in one part of the name, and changed in another too."""
+        return self.is_doubtful and self.cost not in (Change.replaced, Change.respelled)
+
 
 Tiers = tuple[tuple[Guess, ...], ...]
+
+
+def is_sure(tiers: Tiers, below: int = Change.shortened) -> bool:
+    return bool(tiers) and tiers[0][0].cost < below
 
 
 class StreetFinder:
@@ -51,21 +64,38 @@ class StreetFinder:
         self._by_name: dict[str, list[tuple[StreetName, int, bool]]] = defaultdict(list)
         self._by_short_form: dict[str, set[str]] = defaultdict(set)
         self._by_sound: dict[str, set[str]] = defaultdict(set)
-        for street, label in enumerate(labels):
-            self._add(label, street, is_alias=False)
+        self._own = [self._add(label, street, is_alias=False) for street, label in enumerate(labels)]
         for alias, street in aliases:
             self._add(alias, street, is_alias=True)
-        self._names = sorted(name for name in self._by_name if not _is_numbered(name))
+        self._names = sorted(name for name in self._by_name if not is_numbered(name))
         self.find = lru_cache(maxsize=1 << 15)(self._find)
 
-    def _add(self, text: str, street: int, is_alias: bool) -> None:
+    def _add(self, text: str, street: int, is_alias: bool) -> StreetName:
         direction, words, kind, quadrant = split_street(street_words(text))
         name = compact(words)
-        self._by_name[name].append((StreetName(direction, name, kind, quadrant), street, is_alias))
-        if not _is_numbered(name):
+        known = StreetName(direction, name, kind, quadrant)
+        self._by_name[name].append((known, street, is_alias))
+        if not is_numbered(name):
             self._by_sound[jellyfish.metaphone(name)].add(name)
             for form in _short_forms(standard_words(words)):
                 self._by_short_form[form].add(name)
+        return known
+
+    def name_of(self, street: int) -> str:
+        return self._own[street].name
+
+    def most_alike(self, text: str, streets: Sequence[int]) -> list[Guess]:
+        """Those of a few streets whose name begins and runs much like the text."""
+        written = street_name(text)
+        if len(written.name) < 5 or not written.name.isalpha():
+            return []
+        names = [self._own[street].name for street in streets]
+        alike = process.extract(written.name, names, scorer=JaroWinkler.similarity, score_cutoff=LOOSE_LIKENESS)
+        return [
+            Guess(Change.respelled, streets[position], self._read_as(streets[position]))
+            for name, _, position in alike
+            if name == alike[0][0] and _direction_cost(written, self._own[streets[position]]) < Change.replaced
+        ]
 
     def _find(self, text: str) -> Tiers:
         """Guesses grouped by equal cost. Each way of matching is tried only if those before it found nothing."""
@@ -98,12 +128,12 @@ class StreetFinder:
         for end in range(len(words) - 1, 1, -1):
             if words[end - 1] in PLAIN_TYPES and not words[end].isdigit():
                 for cost, street, reason in self._same_name(words[:end]):
-                    yield Guess(cost + Change.replaced, street, f"Ignored {' '.join(words[end:])}. {reason}".strip())
+                    yield Guess(cost + LONG_SHOT, street, f"Ignored {' '.join(words[end:])}. {reason}".strip())
 
     def _other_name(self, words: list[str]) -> Iterator[Guess]:
         direction, name_words, kind, quadrant = split_street(words)
         name = compact(name_words)
-        if _is_numbered(name):
+        if is_numbered(name):
             return
         written = StreetName(direction, name, kind, quadrant)
         for other in self._shortened(standard_words(name_words)):
@@ -111,7 +141,7 @@ class StreetFinder:
         for other in self._starting_with(name):
             yield from self._named(written, other, Change.shortened if len(name) >= SURELY_CUT else Change.respelled)
         for other, slips in self._spelled_like(name):
-            yield from self._named(written, other, Change.respelled + 2 * (slips - 1))
+            yield from self._named(written, other, Change.respelled + (slips > 1 and len(name) < 10))
         if not kind and len(name_words) > 1:  # the slip may be in the type
             for slipped in process.extract(name_words[-1], list(TYPES), scorer=OSA.distance, score_cutoff=1):
                 retyped = StreetName(direction, compact(name_words[:-1]), TYPES[slipped[0]], quadrant)
@@ -158,7 +188,7 @@ class StreetFinder:
         return f"Read the street as {self._labels[street]}."
 
 
-def _is_numbered(name: str) -> bool:
+def is_numbered(name: str) -> bool:
     return name[:1].isdigit() and len(name) <= 6
 
 
@@ -184,7 +214,7 @@ def _direction_cost(written: StreetName, known: StreetName) -> int:
     if theirs <= ours:
         return Change.dropped
     crosswise = all(len(side) == 1 for side in ours | theirs) and not any(OPPOSITE[side] in theirs for side in ours)
-    return Change.replaced if crosswise else Change.reversed
+    return LONG_SHOT if crosswise else Change.reversed
 
 
 def _type_cost(written: StreetName, known: StreetName) -> int:

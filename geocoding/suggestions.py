@@ -7,11 +7,12 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from geocoding.corners import by_centrelines
-from geocoding.houses import BLOCK_WAYS, HOUSE_WAYS, at_door, exact_address
+from geocoding.houses import at_door, exact_address, on_street
 from geocoding.index import Index
 from geocoding.names import compact, place_name, split_street, street_words
 from geocoding.parsing import Number, Reading
 from geocoding.results import Spot
+from geocoding.streets import Change
 from geocoding.words import DIRECTIONS, ORDINALS
 
 MOST_STREETS = 150
@@ -57,7 +58,7 @@ class Suggester:
                 or self._begun_with_slip("".join(rest))
             )
             begun.sort(key=lambda street: self._directions[street] != direction)
-        sure = [guess.street for tier in tiers for guess in tier if guess.cost <= 3]
+        sure = [guess.street for tier in tiers for guess in tier if guess.cost < Change.shortened]
         return list(dict.fromkeys(sure + begun + [guess.street for tier in tiers for guess in tier]))[:MOST_STREETS]
 
     def _begun(self, typed: str) -> list[int]:
@@ -78,8 +79,7 @@ class Suggester:
             for street in streets:
                 yield from exact_address(self._index, street, number, "")
         for street in streets[:20]:
-            ways = BLOCK_WAYS if number.is_block else HOUSE_WAYS
-            yield from next(filter(None, (way(self._index, street, number, "") for way in ways)), [])
+            yield from on_street(self._index, street, number, "")
 
     def _corners(self, streets: list[int], crosses: list[int]) -> Iterator[Spot]:
         for street in streets[:20]:

@@ -1,6 +1,7 @@
 """Street centrelines: their number ranges, and where they meet."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from geocoding.building.layers import StreetRegister, conform, shapes_of
 from geocoding.index import BOTH_SIDES, SETBACK_M
 
 NEAR_MISS_M = 25  # two lines this close meet, node or no node
+STOPS_SHORT_M = 110  # so do a street that ends this far from another, heading for it, and that other
 LONGEST_RANGE = 20_000  # beyond this, a range is a placeholder such as 1-99999
 RANGE_COLUMNS = dict.fromkeys(("left_from", "left_to", "right_from", "right_to"), pl.Int64)
 
@@ -21,6 +23,16 @@ class Centrelines:
     segments: pl.DataFrame  # segment, street, start, end (measures), ranges, alias, zip
     lines: np.ndarray  # one geometry for each segment
     tape: pl.DataFrame  # measure, x, y of every vertex
+
+    @cached_property
+    def tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.lines)
+
+    def of_streets(self, streets: pl.Series) -> np.ndarray:
+        """Each street's lines as one geometry; empty for a street that has none."""
+        own = self.segments["street"].to_numpy()
+        whole = {street: shapely.GeometryCollection(list(self.lines[own == street])) for street in streets.unique()}
+        return np.array([whole[street] for street in streets], dtype=object)
 
     def beside(self, measure: np.ndarray, side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points set back from the line: to its left where `side` is 1, to its right where -1."""
@@ -91,24 +103,52 @@ def by_hundred(spans: pl.DataFrame) -> pl.DataFrame:
 
 def crossings(centrelines: Centrelines, names: pl.DataFrame) -> pl.DataFrame:
     """Where each pair of streets (a < b) meets. `names` gives every street that a segment belongs to."""
-    lines = centrelines.lines
-    west, south, east, north = shapely.bounds(lines).T
-    reach = shapely.box(west - NEAR_MISS_M, south - NEAR_MISS_M, east + NEAR_MISS_M, north + NEAR_MISS_M)
-    one, other = shapely.STRtree(lines).query(reach)
-    street = centrelines.segments["street"].to_numpy()
-    differ = street[one] < street[other]
-    one, other = one[differ], other[differ]
-    ends = shapely.get_coordinates(shapely.shortest_line(lines[one], lines[other])).reshape(-1, 2, 2)
-    x, y = ends.mean(axis=1).T
-    found = pl.DataFrame({"one": one, "other": other, "x": x, "y": y, "gap": np.hypot(*(ends[:, 0] - ends[:, 1]).T)})
+    found = pl.concat([_touching(centrelines), _stopping_short(centrelines)])
     return (
-        found.filter(pl.col("gap") <= NEAR_MISS_M)
-        .cast({"one": pl.Int32, "other": pl.Int32})
-        .join(names.select(one="segment", first="street"), on="one")
+        found.join(names.select(one="segment", first="street"), on="one")
         .join(names.select(other="segment", second="street"), on="other")
         .join(centrelines.segments.select("zip", one="segment"), on="one")
         .filter(pl.col("first") != pl.col("second"))
         .select("x", "y", "gap", "zip", a=pl.min_horizontal("first", "second"), b=pl.max_horizontal("first", "second"))
         .sort("a", "b", "gap", "x", "y", "zip", nulls_last=True)
+        .filter(pl.col("gap") <= 2 * pl.col("gap").min().over("a", "b") + 1)
         .filter(pl.struct("a", "b", pl.col("x") // 5, pl.col("y") // 5).is_first_distinct())
     )
+
+
+def _touching(centrelines: Centrelines) -> pl.DataFrame:
+    lines, street = centrelines.lines, centrelines.segments["street"].to_numpy()
+    west, south, east, north = shapely.bounds(lines).T
+    reach = shapely.box(west - NEAR_MISS_M, south - NEAR_MISS_M, east + NEAR_MISS_M, north + NEAR_MISS_M)
+    one, other = centrelines.tree.query(reach)
+    differ = street[one] < street[other]
+    one, other = one[differ], other[differ]
+    return _closest(one, other, lines[one], lines[other]).filter(pl.col("gap") <= NEAR_MISS_M)
+
+
+def _stopping_short(centrelines: Centrelines) -> pl.DataFrame:
+    """Ends of streets that would reach another street if they went on, as at a square or a traffic circle."""
+    start, end = pl.col("start"), pl.col("end")
+    inward = pl.min_horizontal(end - start, 30)
+    tips = pl.concat(
+        centrelines.segments.select("segment", "street", tip=tip, behind=behind)
+        for tip, behind in ((start, start + inward), (end, end - inward))
+    )
+    tip, behind = (
+        np.column_stack(centrelines.beside(tips[name].to_numpy(), np.zeros(1))) for name in ("tip", "behind")
+    )
+    at = tips.select("street").with_columns(x=pl.Series(tip[:, 0]).round(), y=pl.Series(tip[:, 1]).round())
+    last = at.is_unique().to_numpy() & (tip != behind).any(axis=1)
+    tips, tip, heading = tips.filter(last), tip[last], (tip - behind)[last]
+    beyond = tip + STOPS_SHORT_M * heading / np.hypot(*heading.T)[:, None]
+    onward = shapely.linestrings(np.stack([tip, beyond], axis=1))
+    which, other = centrelines.tree.query(onward, "dwithin", 1.6 * NEAR_MISS_M)
+    found = _closest(tips["segment"].to_numpy()[which], other, shapely.points(tip[which]), centrelines.lines[other])
+    return found.filter(pl.col("gap") > NEAR_MISS_M)
+
+
+def _closest(one: np.ndarray, other: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> pl.DataFrame:
+    ends = shapely.get_coordinates(shapely.shortest_line(ours, theirs)).reshape(-1, 2, 2)
+    x, y = ends.mean(axis=1).T
+    found = pl.DataFrame({"one": one, "other": other, "x": x, "y": y, "gap": np.hypot(*(ends[:, 0] - ends[:, 1]).T)})
+    return found.cast({"one": pl.Int32, "other": pl.Int32})

@@ -7,7 +7,7 @@ import shapely
 from geocoding.building.layers import StreetRegister, conform, distance, shapes_of
 from geocoding.parsing import read
 
-SAME_SITE_M = 250  # rows of one address further apart than this are two places
+SAME_SITE_M = 500  # rows of one address further apart than this are two places
 WIDEST_PROPERTY = 200  # in house numbers
 _READ = {
     "pattern": pl.String,

@@ -9,9 +9,11 @@ from geocoding.building.layers import distance
 from geocoding.index import BOTH_SIDES, Moved
 
 LARGE_PARCEL_M = 50  # from the middle of a parcel to its frontage
-DEEP_POINT_M = 100  # the same, for a point whose parcel's shape is unknown
-STRAY_M = 800
+DEEP_POINT_M = 135  # the same, for a point that marks a parcel of unknown shape
+DEEP_SHARE = 1 / 3  # the most of its way to the frontage that such a point moves: buildings stand back from the street
+STRAY_M = 500  # from a parcel's point to its segment; twice that for a building's
 SHARED_IN_PARCEL_LAYER = 0.1  # a layer in which this share of doors stands on another door marks parcels, not buildings
+INSIDE_M = 20  # from the parcel's edge
 TWIN_M = 80
 
 
@@ -32,7 +34,8 @@ def with_frontage(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Centrel
     """Adds where the street's ranges put each number (`front_x`, `front_y`) and how far `off` that the door is."""
     numbers = doors.select("door", "street", "number", "x", "y", hundred=pl.col("number") // 100)
     fronts = _covering(numbers.join(by_hundred(spans).drop("zip"), on=["street", "hundred"]), centrelines)
-    nearest = fronts.select("door", "front_x", "front_y", "off").sort("off", "front_x").unique("door", keep="first")
+    nearest = fronts.select("door", "front_x", "front_y", "off", "segment").sort("off", "front_x")
+    nearest = nearest.unique("door", keep="first")
     return doors.join(nearest, on="door", how="left", maintain_order="left")
 
 
@@ -43,7 +46,7 @@ def renamed_segments(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Cent
     """
     homeless = doors.filter(pl.col("off").is_null())
     points = shapely.points(homeless["x"].to_numpy(), homeless["y"].to_numpy())
-    door, segment = shapely.STRtree(centrelines.lines).query(points, "dwithin", TWIN_M)
+    door, segment = centrelines.tree.query(points, "dwithin", TWIN_M)
     pairs = homeless.select("door", "number", "x", "y", twin="street")[door]
     pairs = pairs.with_columns(segment=pl.Series(segment, dtype=pl.Int32)).join(spans, on="segment")
     pairs = _covering(pairs, centrelines).filter(pl.col("off") <= TWIN_M)
@@ -58,17 +61,25 @@ def renamed_segments(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Cent
     return pairs.select("segment", "street", "twin").unique().sort(pl.all())
 
 
-def to_frontage(doors: pl.DataFrame, shapes: np.ndarray) -> pl.DataFrame:
-    doors = doors.with_columns(moved=pl.lit(Moved.no.value, pl.Int8))
-    for step in (_drop_distant_copies, _recall_strays, _front_deep_points):
-        doors = step(doors)
-    return _front_large_parcels(doors, shapes)
+def to_frontage(doors: pl.DataFrame, shapes: np.ndarray, centrelines: Centrelines) -> pl.DataFrame:
+    doors = _drop_distant_copies(doors).with_columns(shared=pl.struct("x", "y").is_duplicated())
+    layer_marks_parcels = pl.col("shared").filter(~pl.col("borrowed")).mean().fill_null(0) > SHARED_IN_PARCEL_LAYER
+    doors = doors.with_columns(
+        moved=pl.lit(Moved.no.value, pl.Int8), marks_parcel=pl.col("shared") | pl.col("borrowed") | layer_marks_parcels
+    )
+    doors = _recall_strays(_with_depth(doors, centrelines))
+    return _front_deep_points(_front_large_parcels(doors, shapes, centrelines))
 
 
-def _move(doors: pl.DataFrame, which: pl.Expr, why: Moved) -> pl.DataFrame:
+def _move(doors: pl.DataFrame, which: pl.Expr, why: Moved, share: pl.Expr | int = 1, to: str = "front") -> pl.DataFrame:
     return doors.with_columns(
-        x=pl.when(which).then("front_x").otherwise("x"),
-        y=pl.when(which).then("front_y").otherwise("y"),
+        *(
+            pl.when(which)
+            .then(pl.col(axis) + share * (pl.col(f"{to}_{axis}") - pl.col(axis)))
+            .otherwise(axis)
+            .alias(axis)
+            for axis in "xy"
+        ),
         off=pl.when(which).then(0).otherwise("off"),
         moved=pl.when(which).then(why.value).otherwise("moved").cast(pl.Int8),
     )
@@ -77,45 +88,53 @@ def _move(doors: pl.DataFrame, which: pl.Expr, why: Moved) -> pl.DataFrame:
 def _drop_distant_copies(doors: pl.DataFrame) -> pl.DataFrame:
     """Of an address in two places, keep the one that the street's ranges bear out, if only one is."""
     copies = doors.filter(pl.struct("street", "number").is_duplicated())
-    best = pl.col("off").min().over("street", "number")
-    return doors.join(
-        copies.filter(pl.col("off") > best + DEEP_POINT_M, best < DEEP_POINT_M),
-        on="door",
-        how="anti",
-        maintain_order="left",
-    )
+    wrong = copies.filter(pl.col("off") > STRAY_M, pl.col("off").min().over("street", "number") < STRAY_M)
+    return doors.filter(~pl.col("door").is_in(wrong["door"].implode()))
+
+
+def _with_depth(doors: pl.DataFrame, centrelines: Centrelines) -> pl.DataFrame:
+    """Distance from the segment itself. On a long rural one, a range misplaces a number by more than a point does."""
+    deep = doors.filter(pl.col("off") > DEEP_POINT_M)
+    points = shapely.points(deep["x"].to_numpy(), deep["y"].to_numpy())
+    depth = pl.Series(shapely.distance(points, centrelines.lines[deep["segment"].to_numpy()]))
+    return doors.join(deep.select("door").with_columns(depth=depth), on="door", how="left", maintain_order="left")
 
 
 def _recall_strays(doors: pl.DataFrame) -> pl.DataFrame:
-    """A point far from its street is wrong, unless most of its hundred is as far: then the range is."""
-    far = pl.col("off") > STRAY_M
-    sites = pl.col("x").filter(far).n_unique().over("street", pl.col("number") // 100)
-    share = far.mean().over("street", pl.col("number") // 100)
-    return _move(doors, far & ((share <= 0.5) | (sites < 3)), Moved.to_street)
+    """A point far from its street is wrong, with two exceptions.
+
+    If most of its hundred is as far, the range is wrong. If the point is near the street of another of its addresses,
+    it marks a very large site.
+    """
+    on_large_site = pl.col("off").min().over("x", "y") <= STRAY_M
+    limit = pl.when(pl.col("marks_parcel") & ~on_large_site).then(STRAY_M).otherwise(2 * STRAY_M)
+    doors = doors.with_columns(far=(pl.col("depth") > limit).fill_null(False))
+    far, hundred = pl.col("far"), ("street", pl.col("number") // 100)
+    suspects = doors.filter(pl.col("street").is_in(pl.col("street").filter(far).implode()))
+    few = (far.mean().over(hundred) <= 0.5) | (pl.col("x").filter(far).n_unique().over(hundred) < 3)
+    return _move(doors, pl.col("door").is_in(suspects.filter(far, few)["door"].implode()), Moved.to_street)
 
 
 def _front_deep_points(doors: pl.DataFrame) -> pl.DataFrame:
-    """Points that mark a parcel move to the frontage. A building's own point stays, however deep in its site."""
-    doors = doors.with_columns(shared=pl.struct("x", "y").is_duplicated())
-    marks_parcel = pl.col("shared") | (pl.col("shared").filter(~pl.col("borrowed")).mean() > SHARED_IN_PARCEL_LAYER)
-    deep = pl.col("off").is_between(DEEP_POINT_M, STRAY_M)
-    return _move(doors, deep & marks_parcel & ~pl.col("borrowed"), Moved.to_frontage)
+    """A point that marks a large parcel moves towards the frontage. A building's own point stays, however deep."""
+    off = pl.col("off")
+    deep = pl.col("marks_parcel") & ~pl.col("outlined") & ~pl.col("far") & (off > DEEP_POINT_M)
+    off_street = pl.col("shared") | (pl.col("depth") > LARGE_PARCEL_M)
+    return _move(doors, deep & off_street, Moved.to_frontage, pl.min_horizontal(1 - DEEP_POINT_M / off, DEEP_SHARE))
 
 
-def _front_large_parcels(doors: pl.DataFrame, shapes: np.ndarray) -> pl.DataFrame:
-    """The point of the parcel that is nearest to where the street's ranges put the number."""
-    large = doors.filter("borrowed", pl.col("off").is_between(LARGE_PARCEL_M, STRAY_M))
+def _front_large_parcels(doors: pl.DataFrame, shapes: np.ndarray, centrelines: Centrelines) -> pl.DataFrame:
+    """To the part of the parcel nearest to where the ranges put the number or, failing that, nearest to the street."""
+    large = doors.filter("borrowed", ~pl.col("far"))
+    large = large.filter(shapely.area(shapes)[large["shape"].to_numpy()] > LARGE_PARCEL_M**2)
+    front = shapely.points(large["front_x"].fill_null(0).to_numpy(), large["front_y"].fill_null(0).to_numpy())
+    unranged = large["off"].is_null().to_numpy()
+    front[unranged] = centrelines.of_streets(large["street"].filter(unranged))
     parcel = shapes[large["shape"].to_numpy()]
-    front = shapely.points(large["front_x"].to_numpy(), large["front_y"].to_numpy())
-    edge = shapely.get_coordinates(shapely.shortest_line(parcel, front))[::2]
-    edges = large.select("door").with_columns(edge_x=pl.Series(edge[:, 0]), edge_y=pl.Series(edge[:, 1]))
-    edges = edges.with_columns(has_shape=pl.Series(shapely.area(parcel) > 0))
-    doors = doors.join(edges, on="door", how="left", maintain_order="left").with_columns(
-        pl.when("has_shape").then(f"edge_{axis}").otherwise(f"front_{axis}").alias(f"front_{axis}") for axis in "xy"
-    )
-    step = distance("x", "y", "front_x", "front_y")
-    return _move(
-        doors,
-        step > pl.when("has_shape").then(LARGE_PARCEL_M / 2).when(~pl.col("has_shape")).then(DEEP_POINT_M),
-        Moved.to_frontage,
-    )
+    fronts = ~unranged | shapely.dwithin(parcel, front, LARGE_PARCEL_M)
+    edge = shapely.get_coordinates(shapely.shortest_line(parcel[fronts], front[fronts]))[::2]
+    edges = large.filter(fronts).select("door").with_columns(edge_x=pl.Series(edge[:, 0]), edge_y=pl.Series(edge[:, 1]))
+    doors = doors.join(edges, on="door", how="left", maintain_order="left")
+    doors = doors.with_columns(outlined=pl.col("edge_x").is_not_null())
+    step = distance("x", "y", "edge_x", "edge_y")
+    return _move(doors, step > LARGE_PARCEL_M, Moved.to_frontage, 1 - INSIDE_M / step, to="edge")

@@ -23,7 +23,7 @@ def build_tables(geobase: Geobase) -> dict[str, pl.DataFrame]:
     doors = with_frontage(one_per_site(rows), spans, centrelines)
     units = finer_points(rows, doors)
     renamed = renamed_segments(doors, spans, centrelines)
-    doors = to_frontage(doors, shapes)
+    doors = to_frontage(doors, shapes, centrelines)
 
     also_named = renamed.select("segment", street="twin")
     names = pl.concat([centrelines.segments.select("segment", "street"), also_named])

@@ -24,6 +24,7 @@ class Source(models.Model):
     layout = models.JSONField(null=True)  # how its last file was read
     kept = ArrayField(models.TextField(), default=list)  # the columns kept from any of its files
     covered_from = models.DateField(null=True)
+    gaps = models.JSONField(default=list)  # the first and last day of each run with no data, as ISO dates
     proposed_through = models.DateField(null=True)
     stated_through = models.DateField(null=True)  # an admin's word, which holds until later records arrive
 

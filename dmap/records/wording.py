@@ -53,9 +53,11 @@ def suggest(text: str, is_call: bool) -> Suggestion:
     applies = {
         "weapons": _finds(vocabulary.ARMED, words) and not _finds(vocabulary.UNARMED, words),
         "domestic": _finds(vocabulary.DOMESTIC, words) and category != "Animal",
-        "restricted": _finds(vocabulary.SENSITIVE, words) or coded_restricted or not readable,
     }
     groups = [group for group, holds in applies.items() if holds and group not in CATEGORIES[category]]
+    # On the code itself, so that moving it to another category lifts no restriction.
+    if _finds(vocabulary.SENSITIVE, words) or "restricted" in CATEGORIES[category] or coded_restricted or not readable:
+        groups.append("restricted")
     return Suggestion(category, groups, _initiator(category, words) if is_call else "citizen")
 
 

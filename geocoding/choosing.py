@@ -21,7 +21,7 @@ def settle(spots: list[Spot], reading: Reading, zip_code: str, runners_up: Seque
     if len(spots) > 1:
         spots = distinct(spots)
     if len(spots) > 1:
-        in_zip = [spot for spot in spots if zip_code and spot.zip == zip_code]
+        in_zip = [spot for spot in spots if zip_code in spot.zip.split()]
         if len(in_zip) != 1:
             key = spots[0].key if len({spot.key for spot in spots}) == 1 else written_key(reading)
             reason = f"{len(spots)} places fit equally well."
@@ -54,6 +54,8 @@ def distinct(spots: list[Spot]) -> list[Spot]:
 
 def as_guessed(spot: Spot, *guesses: Guess) -> Spot:
     """The spot, saying what was changed in the streets' names to reach it."""
+    if not any(guess.cost for guess in guesses):
+        return spot
     return spot._replace(
         method="street_changed" if spot.method == "exact" else spot.method,
         reason=" ".join(filter(None, (*(guess.reason for guess in guesses), spot.reason))),
@@ -70,7 +72,7 @@ def written_key(reading: Reading, index: Index | None = None) -> str:
         return street_name(text).key
 
     where = reading.where
-    if is_no_place(reading):
+    if is_no_place(reading) or reading.body.isdigit():
         return ""
     if reading.number:
         return f"{numbers_text(reading.number)} {street_key(where.street)}"

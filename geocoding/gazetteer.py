@@ -7,7 +7,7 @@ import json
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from math import dist
 from typing import ClassVar
 
 from geocoding.geobase import Geobase
@@ -24,10 +24,11 @@ from geocoding.towns import Towns
 class Gazetteer:
     """An immutable index of one geobase, safe to share between threads."""
 
-    FORMAT: ClassVar[int] = 2  # rises whenever a saved gazetteer would differ from one built afresh
+    FORMAT: ClassVar[int] = 3  # rises whenever a saved gazetteer would differ from one built afresh
 
-    def __init__(self, known: Knowledge) -> None:
+    def __init__(self, known: Knowledge, suggester: Suggester) -> None:
         self._known = known
+        self._suggester = suggester
 
     @classmethod
     def build(cls, geobase: Geobase) -> Gazetteer:
@@ -37,7 +38,8 @@ class Gazetteer:
 
     @classmethod
     def _over(cls, index: Index, towns: Iterable[str]) -> Gazetteer:
-        return cls(Knowledge(index, _places(index), Towns(towns)))
+        places = _places(index)
+        return cls(Knowledge(index, places, Towns(towns)), Suggester(index, places))
 
     def to_bytes(self) -> bytes:
         """A zip of Arrow tables: data only, so that loading it runs no code."""
@@ -71,7 +73,7 @@ class Gazetteer:
 
     def with_towns(self, towns: Iterable[str]) -> Gazetteer:
         """The same index, with these names added to those that mean this town."""
-        return Gazetteer(self._known._replace(towns=Towns((*self.towns, *towns))))
+        return Gazetteer(self._known._replace(towns=Towns((*self.towns, *towns))), self._suggester)
 
     def geocode(self, text: str | None, zip: str | None = "") -> Match:
         reading = read(text or "", self._known.towns.names)
@@ -95,20 +97,14 @@ class Gazetteer:
         return Match(x, y, "parcel", Precision.address, "Located by its parcel id.", key, "", parcel, label)
 
     def suggest(self, text: str, limit: int = 8) -> list[Candidate]:
-        found: dict[tuple[str, int, int], Candidate] = {}
+        """What a half-typed text may become, likeliest first."""
+        found: list[Spot] = []
         for spot in self._suggester.spots(read(text, self._known.towns.names)):
             if len(found) >= limit:
                 break
-            if all(
-                spot.label != other.label or abs(spot.x - other.x) + abs(spot.y - other.y) > ONE_PLACE_M
-                for other in found.values()
-            ):
-                found[spot.label, int(spot.x), int(spot.y)] = spot.candidate()
-        return list(found.values())
-
-    @cached_property
-    def _suggester(self) -> Suggester:
-        return Suggester(self._known.index, self._known.places)
+            if all(spot.label != other.label or dist(spot.point, other.point) > ONE_PLACE_M for other in found):
+                found.append(spot)
+        return [spot.candidate() for spot in found]
 
 
 def _places(index: Index) -> dict[str, list[Spot]]:

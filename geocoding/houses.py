@@ -24,7 +24,8 @@ _MOVED = {
 
 def on_street(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
     """The spots from the surest way that gives any."""
-    for way in BLOCK_WAYS if number.is_block else HOUSE_WAYS:
+    # Clerks write 0 for a number that they do not know.
+    for way in BLOCK_WAYS if number.is_block else HOUSE_WAYS if number.first else (exact_address,):
         if spots := way(index, street, number, unit):
             return spots
     return []
@@ -63,7 +64,7 @@ def along_range(index: Index, street: int, number: Number, unit: str) -> list[Sp
     reason = "Interpolated along the street's number range."
     spots = [
         _estimate(index, street, house, index.along(span, house, span.side), span.zip, "range", reason)
-        for span in index.spans[street]
+        for span in index.spans_from(street, house)
         if span.low <= house <= span.high and span.parity in (house % 2, BOTH_SIDES)
     ]
     if len(spots) == 1 and (doors := index.doors(street, house - 3, house + 3)):
@@ -83,12 +84,15 @@ def between_neighbours(index: Index, street: int, number: Number, unit: str) -> 
 
 
 def _between(index: Index, street: int, house: int, reach: int, apart_m: float) -> list[Spot]:
-    numbers = index.numbers
-    same_side = [door for door in index.doors(street, house - reach, house + reach) if (house - numbers[door]) % 2 == 0]
-    above = bisect_left(same_side, house, key=numbers.__getitem__)
-    if not 0 < above < len(same_side):
+    numbers, near = index.numbers, index.doors(street, house - reach, house + reach)
+    high = bisect_left(numbers, house, near.start, near.stop)
+    low = high - 1
+    while low in near and (house - numbers[low]) % 2:
+        low -= 1
+    while high in near and (house - numbers[high]) % 2:
+        high += 1
+    if low not in near or high not in near:
         return []
-    low, high = same_side[above - 1], same_side[above]
     dx, dy = index.x[high] - index.x[low], index.y[high] - index.y[low]
     if hypot(dx, dy) > apart_m or len(index.doors(street, numbers[low], numbers[low])) > 1:
         return []
@@ -111,7 +115,7 @@ def nearest_number(index: Index, street: int, number: Number, unit: str) -> list
             held = min(max(house, span.low), span.high)
             held += span.parity not in (held % 2, BOTH_SIDES)
             known.append((held, index.along(span, held, span.side), span.zip))
-    if not known or not house:
+    if not known:
         return []
     other, point, zip_code = min(known, key=lambda one: abs(one[0] - house) + 4 * ((one[0] - house) % 2))
     if abs(other - house) * _metres_per_number(known) > REACH_M:

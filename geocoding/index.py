@@ -1,13 +1,15 @@
-"""The built tables as plain lists, which are what Python reads fastest, and the look-ups on them."""
+"""The built tables in forms that Python reads fast, and the look-ups on them."""
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from enum import IntEnum
+from functools import cached_property
 from itertools import pairwise
 from math import dist, inf
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from geocoding.streets import StreetFinder
 
@@ -62,18 +64,15 @@ class Index:
 
         doors = tables["doors"]
         self.door_ranges = self._ranges_by_street(doors)
-        self.numbers: list[int] = doors["number"].to_list()
-        self.x: list[float] = doors["x"].to_list()
-        self.y: list[float] = doors["y"].to_list()
-        self._points = doors["x"].to_numpy() + 1j * doors["y"].to_numpy()
-        self.moved: list[int] = doors["moved"].to_list()
+        self.numbers, self.x, self.y, self.moved = (_plain(doors[name]) for name in ("number", "x", "y", "moved"))
         self.parcels: list[str] = doors["parcel"].to_list()
-        self.zips: list[str] = doors["zip"].to_list()
+        self.zips: list[str] = list(map(sys.intern, doors["zip"]))
         self.units = {(door, unit): (x, y, parcel) for door, unit, x, y, parcel in tables["units"].iter_rows()}
 
         spans = list(map(Span._make, tables["spans"].select(Span._fields).iter_rows()))
         self.spans = [spans[start:end] for start, end in self._ranges_by_street(tables["spans"])]
-        self._tape, self._tape_x, self._tape_y = (column.to_list() for column in tables["tape"])
+        self._widest = [max((span.high - span.low for span in own), default=0) for own in self.spans]
+        self._tape, self._tape_x, self._tape_y = map(_plain, tables["tape"])
         self._line_ranges = self._ranges_by_street(tables["lines"])
 
         self.crossings: dict[tuple[int, int], list[Meeting]] = {}
@@ -84,6 +83,10 @@ class Index:
             self.cross_streets[a].append(b)
             self.cross_streets[b].append(a)
 
+    @cached_property
+    def _points(self) -> np.ndarray:
+        return self.tables["doors"]["x"].to_numpy() + 1j * self.tables["doors"]["y"].to_numpy()
+
     def _ranges_by_street(self, table: pl.DataFrame) -> list[tuple[int, int]]:
         starts = table["street"].to_numpy().searchsorted(range(len(self.labels) + 1))
         return list(pairwise(starts.tolist()))
@@ -92,6 +95,11 @@ class Index:
         start, end = self.door_ranges[street]
         start = bisect_left(self.numbers, low, start, end)
         return range(start, bisect_right(self.numbers, high, start, end))
+
+    def spans_from(self, street: int, number: int) -> list[Span]:
+        """The spans that start close enough below a number to hold it."""
+        spans = self.spans[street]
+        return spans[bisect_left(spans, (number - self._widest[street],)) : bisect_left(spans, (number + 1,))]
 
     def along(self, span: Span, number: float, side: int) -> Point:
         """Each house takes an equal share of the segment and stands in the middle of it."""
@@ -139,6 +147,11 @@ class Index:
         table = self.tables["parcels"]
         row = table["parcel"].search_sorted(parcel)
         return table.row(row)[1:] if row < len(table) and table["parcel"][row] == parcel else None
+
+
+def _plain(column: pl.Series) -> Any:
+    """A sequence that yields Python numbers, as a list does, in a quarter of the memory."""
+    return memoryview(column.to_numpy().data)
 
 
 def _inside_box(points: np.ndarray, around: np.ndarray, margin_m: float) -> np.ndarray:

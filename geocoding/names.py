@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from geocoding.words import DIRECTIONS, NAME_WORDS, ORDINALS, PLAIN_TYPES, TENS, TYPES
+from geocoding.words import DIRECTIONS, NAME_WORDS, ORDINALS, PLAIN_TYPES, TENS, TRAVEL_WORDS, TYPES
 
 _TIDY = re.compile(r"[A-Z0-9 ,/#&-]*")
 _DROPPED = re.compile(r"['`´‘’\u0300-\u036f]")
@@ -14,7 +14,9 @@ _SIGNS = str.maketrans(
 )
 _REMARK = re.compile(r"\([^()]*\)")
 _NUMERAL = re.compile(r"(\d{1,4})(?:ST|ND|RD|TH|D)?")
-_RUN_TOGETHER = re.compile(r"\b([NSEW]?)(\d+) ?(ST(?= ?(?:ST|AV|PL))|ND|TH|RD(?= ?(?:ST|AV|PL))|ST|RD)(ST|AVE?|PL)?\b")
+_RUN_TOGETHER = re.compile(r"\b([NSEW]?)(\d+(?:ST|ND|RD|TH))(ST|AVE?|PL)?\b")
+_PARTED = re.compile(r"(?<=\d) (?=(?:ND|TH)\b|(?:ST|RD) (?:ST|AV|PL))")
+_DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W_]+|&")
 
 
@@ -23,7 +25,7 @@ def clean(text: str) -> str:
     text = text.upper()
     if not _TIDY.fullmatch(text):
         text = unicodedata.normalize("NFKD", _DROPPED.sub("", text).replace("½", " 1/2")).upper()
-        text = _REMARK.sub(" ", text.replace("&AMP;", "&")) if text[0:1] != "(" else text
+        text = _REMARK.sub(" ", text.replace("&AMP;", "&")).strip() or text
         text = _BLANKED.sub(" ", _DROPPED.sub("", text).translate(_SIGNS))
     return " ".join(text.split())
 
@@ -41,19 +43,9 @@ class StreetName(NamedTuple):
 
 def street_words(text: str) -> list[str]:
     """The words of a cleaned name, with N41STST and 2 ND set right."""
-    return _WORD.findall(_RUN_TOGETHER.sub(_part_numeral, text))
-
-
-def _part_numeral(found: re.Match[str]) -> str:
-    direction, number, ending, kind = found.groups("")
-    if (
-        not kind
-        and " " in found[0]
-        and ending in TYPES
-        and not found.string[found.end() :].strip().startswith(("ST", "AV", "PL"))
-    ):
-        return found[0]  # in "21 ST" and "3 RD" the ending is the type
-    return f"{direction} {number}{ending} {kind}"
+    if _DIGIT.search(text):
+        text = _RUN_TOGETHER.sub(r"\1 \2 \3", _PARTED.sub("", text))
+    return [word for word in _WORD.findall(text) if word not in TRAVEL_WORDS]
 
 
 def split_street(words: list[str]) -> tuple[str, list[str], str, str]:

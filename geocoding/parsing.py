@@ -1,6 +1,7 @@
 """Takes a string apart into number, street, cross streets, unit and town. It knows no geobase."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ class Reading(NamedTuple):
     unit: str
 
 
-def _any(spellings: "tuple[str, ...] | dict") -> str:
+def _any(spellings: Iterable[str]) -> str:
     return "|".join(sorted(spellings, key=len, reverse=True))
 
 
@@ -53,15 +54,20 @@ _TYPE = _any(words.PLAIN_TYPES)
 _BLOCK_WORD = r"(?:BLOCK|BLK|BLCK)S?\b(?: OF\b)?"
 # In "27 ST & OAK", "2 ND AVE" and "27 AND OAK" the number is a street.
 _STREET_FOLLOWS = rf"(?!(?:(?:{_TYPE}) ?)?(?:[/&]|AND |AT |$)|(?:ND|TH)\b)"
-_PLAIN = re.compile(rf"(\d{{1,6}}) (?=[A-Z])(?!BL|XX|TO |THRU |[A-DR] [NSEW] ){_STREET_FOLLOWS}")
+# In "14 A OAK ST" and "14 A N 5TH ST" the letter belongs to the number; in "14 A ST" it is the street.
+_LOOSE_LETTER = rf"[A-DR](?= (?!(?:{_any(words.TYPES)}|AND|APT|UNIT|REAR)\b)(?:\w{{3,}}|[NSEW] (?!(?:{_TYPE})$)))"
+_PLAIN = re.compile(
+    rf"(\d{{1,6}}) (?=[A-Z]|\d+(?:ST|ND|RD|TH) )(?!BLO?C?KS?\b|XX|TO |THRU |{_LOOSE_LETTER}){_STREET_FOLLOWS}"
+)
 _BLOCK = re.compile(rf"(?:(\d{{1,6}})(?: ?(?:-|TO) ?(\d{{1,6}}))?|UNIT)[ -]*{_BLOCK_WORD}[ -]*(?!(?:{_TYPE})$)")
 _MASKED = re.compile(rf"(\d{{0,5}}) ?(X{{2,3}}|(?<=\d)X)\b[ -]*(?:{_BLOCK_WORD})? ?")
 _RANGE = re.compile(r"(\d{1,6})[A-Z]?(?: ?- ?| TO | THRU | ?& ?(?=\d+ [A-Z]+ ))(\d{1,6})[A-Z]? ")
 _DATE = re.compile(rf"(?:(\d\d?)-({_any(words.MONTHS)})|({_any(words.MONTHS)})-(\d\d)) ")
 _LETTERED = re.compile(
     r"#?(\d{1,6})(?:[ -]([13]/[234])[A-Z]?|(\.5)|-([A-Z]{1,4}\d{0,3})|(?!(?:ST|ND|RD|TH)(?:ST|AVE?|PL)?\b)([A-Z]{1,4}\d?)"
-    rf"| ([A-DR])(?= [NSEW] (?!(?:{_TYPE})$))| ?-|) {_STREET_FOLLOWS}"
+    rf"| ({_LOOSE_LETTER})| ?-|) {_STREET_FOLLOWS}"
 )
+_GRID = re.compile(rf"(?:[NSEW]\d{{1,3}} ?)?[NSEW](\d{{3,6}}) {_STREET_FOLLOWS}")  # N95W16727 OAK RD
 _SPELLED = re.compile(rf"({_any(words.CARDINALS)}) (?!MILE\b|{_any(words.ORDINALS)}){_STREET_FOLLOWS}")
 _LEAD_IN = re.compile(
     r"(?:(?:IN )?(?:THE )?(?:FRONT|REAR|AREA|CORNER|INTERSECTION|VICINITY) OF|IFO|I/F/O|ACROSS FROM|NEAR|BEHIND|AT) "
@@ -71,13 +77,15 @@ _NAMED_UNIT = re.compile(
     rf"(?: (?:{_any(words.UNIT_WORDS)}))? ?# ?| (?:{_any(words.UNIT_WORDS)})\b[ -]*(?!(?:{_TYPE})\b)"
 )
 _LAST_UNIT = re.compile(rf" ({_any(words.PART_WORDS)}|\d+(?:ST|ND|RD|TH) (?:FL|FLR|FLOOR))$")
-_BARE_UNIT = re.compile(rf"(\w+) (?:{_TYPE})(?: [NSEW]{{1,2}})?( -? ?)([A-DF-MO-RT-VX-Z]|[A-Z]?-?\d{{1,4}}[A-Z]?)$")
+_BARE_UNIT = re.compile(rf"(\w+) ({_TYPE})(?: [NSEW]{{1,2}})?( -? ?)([A-DF-MO-RT-VX-Z]|[A-Z]?-?\d{{1,4}}[A-Z]?)$")
+_AFTER_NAME = re.compile(r"[A-Z]{2}[ /-]+(?=\d{1,6}[A-Z]? \w)")
 _SIGN_JOIN = re.compile(r" ?[/&]+ ?")
 _WORD_JOIN = re.compile(r" (?:AND|AT|NEAR|BETWEEN|BTWN|(?:[NSEW]|NORTH|SOUTH|EAST|WEST) OF) ")
 _ZIP = re.compile(r"(?:^|(?<=[A-Z,]) ?)(\d{5})(?:-?\d{4})?$")
 _COUNTRY = re.compile(r"[ ,]+(?:USA|US|UNITED STATES)$")
 _ENDS_IN_TYPE = re.compile(rf".+ (?:{_TYPE})")
 _TOWN_AFTER_TYPE = re.compile(rf"(.*\w (?:{_TYPE})(?: [NSEW]{{1,2}})?) ([A-Z]{{2}}[A-Z ]+)")
+_NO_NAME = {"AND", "AT", "OF", "BLOCK", *words.DIRECTIONS, *words.ROUTE_WORDS}  # cannot end a street's name
 _NO_SUFFIX = Suffix()
 NOTHING = Reading("", None, Where("", "", (), ""), _NO_SUFFIX, "")
 
@@ -88,6 +96,23 @@ def read(text: str, towns: tuple[str, ...] = ()) -> Reading:
         text = text.strip()
         if len(text) > LONGEST_TEXT:
             return NOTHING
+    digits, _, rest = text.partition(" ")
+    if len(digits) <= 6 and digits.isdecimal() and (shared := _read_after_number(rest, towns)):
+        house = int(digits)
+        body, _, where, suffix, unit = shared
+        return Reading(digits + body[1:], Number(house, house), where, suffix, unit)
+    return _read(text, towns)
+
+
+@lru_cache(maxsize=1 << 15)
+def _read_after_number(rest: str, towns: tuple[str, ...]) -> Reading | None:
+    """All the houses of a street read alike, so the street is read once. None if the number is not a plain one."""
+    reading = _read(f"1 {rest}", towns)
+    is_plain = reading.number == Number(1, 1) and _PLAIN.match(reading.body) and _PLAIN.match(f"1 {rest}".upper())
+    return reading if is_plain else None
+
+
+def _read(text: str, towns: tuple[str, ...]) -> Reading:
     body, _, tail = clean(text).partition(",")
     suffix = _read_suffix(tail) if tail else _NO_SUFFIX
     if suffix.body:
@@ -164,10 +189,10 @@ _NUMBER_FORMS = (
     (_RANGE, _range),
     (_DATE, _spreadsheet_date),
     (_LETTERED, _lettered),
+    (_GRID, _lettered),
 )
 
 
-@lru_cache(maxsize=1 << 15)
 def _read_where(text: str) -> Where:
     whole, unit = _cut_unit(text)
     parts = _SIGN_JOIN.split(whole)
@@ -185,8 +210,8 @@ def _cut_unit(text: str) -> tuple[str, str]:
     if found and text[: found.start()] not in words.DIRECTIONS and text[found.start() - 1] not in "/&":
         return text[: found.start()], found[1]
     found = _BARE_UNIT.search(text)
-    if found and found[1] not in words.ROUTE_WORDS and found[1] not in words.DIRECTIONS:
-        return text[: found.start(2)], found[3]
+    if found and found[1] not in _NO_NAME and words.TYPES[found[2]] != "HWY":
+        return text[: found.start(3)], found[4]
     return text, ""
 
 
@@ -196,10 +221,11 @@ def _read_suffix(tail: str) -> Suffix:
     tail, zip_code = _cut_zip(_COUNTRY.sub("", f" {tail}").strip(" ,"))
     pieces = [piece.strip(" -") for piece in tail.split(",") if piece.strip(" -")]
     town = state = unit = body = ""
-    if pieces:
+    if len(pieces) > 1 and pieces[-1].replace(" ", "") in words.STATES:  # alone, WASHINGTON is as likely a town
+        state = words.STATES[pieces.pop().replace(" ", "")]
+    elif pieces:
         before, _, last = pieces[-1].rpartition(" ")
-        is_state = len(last) <= 4 or (len(pieces) > 1 and not before)  # WASHINGTON alone is as likely a town
-        if is_state and last in words.STATES and not (before[:1].isdigit() and len(pieces) == 1):
+        if len(last) <= 4 and last in words.STATES and not before[:1].isdigit():  # not the CT of 12 OAK CT
             pieces[-1], state = before, words.STATES[last]
     for piece in filter(None, pieces):
         if not body and (_ENDS_IN_TYPE.fullmatch(piece) or _PLAIN.match(piece) or _SIGN_JOIN.search(piece)):
@@ -248,7 +274,14 @@ def _cut_town(body: str, suffix: Suffix, towns: tuple[str, ...]) -> tuple[str, S
 def _names_street(text: str) -> bool:
     """False for what is left of "100 N" or "OAK &" when the street shares the town's name."""
     last = text.rpartition(" ")[2]
-    return any(c.isalpha() for c in last) and last not in words.DIRECTIONS and last not in ("AND", "AT", "OF", "BLOCK")
+    return any(c.isalpha() for c in last) and last not in _NO_NAME
+
+
+def without_leading_name(reading: Reading) -> Reading | None:
+    """The address in "CORNER STORE 12 OAK ST"."""
+    found = None if reading.number else _AFTER_NAME.search(reading.body)
+    inner = _read(reading.body[found.end() :], ()) if found else NOTHING
+    return inner._replace(suffix=reading.suffix) if inner.number else None
 
 
 def is_no_place(reading: Reading) -> bool:
@@ -258,5 +291,5 @@ def is_no_place(reading: Reading) -> bool:
 
 def forget() -> None:
     """Empty the caches, so that a timing starts cold."""
-    _read_where.cache_clear()
+    _read_after_number.cache_clear()
     _read_suffix.cache_clear()

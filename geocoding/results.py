@@ -51,7 +51,7 @@ class Spot(NamedTuple):
     y: float
     precision: Precision
     parcel: str
-    zip: str
+    zip: str  # a corner may have two, with a space between
     method: str
     reason: str = ""
     doubtful: bool = False

@@ -8,7 +8,7 @@ from geocoding.corners import corners_of
 from geocoding.houses import exact_address, numbers_text, on_street
 from geocoding.index import Index
 from geocoding.names import place_name
-from geocoding.parsing import Reading, is_no_place
+from geocoding.parsing import Reading, is_no_place, without_leading_name
 from geocoding.results import Match, Spot, unlocated
 from geocoding.streets import Change, Guess, Tiers, is_numbered, is_sure
 from geocoding.towns import Towns
@@ -45,24 +45,28 @@ def out_of_town(known: Knowledge, reading: Reading, zip_code: str) -> Match | No
 
 def house_or_block(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
     """On the likeliest street that has the number."""
-    if reading.number is None:
-        return None
-    for guesses in _streets_of(known.index, reading):
-        if guesses[0].cost >= Change.reversed:
+    index = known.index
+    tiers = _streets_of(index, reading) if reading.number else ()
+    for guesses in tiers:
+        if guesses is not tiers[0] and not _may_pass_over(index, tiers[0][0], guesses[0]):
             break
-        spots = _on_streets(known.index, guesses, reading)
-        if len(spots) == 1:
-            return settle(spots, reading, zip_code)
-        if spots:
-            best, others = _best_borne_out(_near_cross_street(known.index, reading, spots), zip_code)
+        if spots := _on_streets(index, guesses, reading):
+            if guesses is not tiers[0]:
+                passed = f"{index.labels[tiers[0][0].street]} has no such number."
+                spots = [spot.with_reason(passed, doubtful=True) for spot in spots]
+            if len(spots) == 1:
+                return settle(spots, reading, zip_code)
+            best, others = _best_borne_out(_near_cross_street(index, reading, spots), zip_code)
             return settle(best, reading, zip_code, others)
-        if guesses[0].cost < Change.dropped:
-            break  # the street as written exists; a number that it lacks is no reason to look elsewhere
     return None
 
 
 def named_place(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
-    spots = known.places.get(place_name(reading.body)) if known.places else None
+    if not known.places or (reading.number and is_sure(_streets_of(known.index, reading))):
+        return None
+    spots = known.places.get(place_name(reading.body))
+    if not spots and not reading.number:
+        spots = known.places.get(place_name(reading.where.whole))
     return settle(spots, reading, zip_code) if spots else None
 
 
@@ -104,7 +108,15 @@ def place_in_text(known: Knowledge, reading: Reading, zip_code: str) -> Match | 
     return settle(spots, reading, zip_code) if spots else None
 
 
-STEPS = (out_of_town, house_or_block, named_place, intersection, adjoining_namesake, place_in_text)
+def address_after_name(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
+    """A door of the geobase after words that are not understood: "CORNER STORE 12 OAK ST"."""
+    inner = without_leading_name(reading)
+    spots = _doors_as_written(known.index, inner) if inner else []
+    spots = [spot.with_reason("Ignored the words before the number.", doubtful=True) for spot in spots]
+    return settle(spots, inner, zip_code) if inner and spots else None
+
+
+STEPS = (out_of_town, named_place, house_or_block, intersection, adjoining_namesake, place_in_text, address_after_name)
 
 
 def not_found(index: Index, reading: Reading) -> Match:
@@ -135,11 +147,20 @@ def _streets_of(index: Index, reading: Reading) -> Tiers:
     return index.finder.find(where.street)
 
 
+def _may_pass_over(index: Index, likeliest: Guess, other: Guess) -> bool:
+    """Where the street as written exists, a number that it lacks is no reason to try another name or type."""
+    if likeliest.cost >= Change.shortened:
+        return True
+    return other.cost < Change.shortened and not is_numbered(index.finder.name_of(other.street))
+
+
 def _on_streets(index: Index, guesses: tuple[Guess, ...], reading: Reading) -> list[Spot]:
     """The more was guessed about the street, the more the number must bear it out."""
     assert reading.number
     spots = []
     for guess in guesses:
+        if guess.cost >= Change.reversed:
+            break
         found = on_street(index, guess.street, reading.number, reading.unit)
         if guess.cost:
             worst = 0 if guess.is_long_shot else 1 if guess.is_doubtful else 2
@@ -174,4 +195,8 @@ def _doors_as_written(index: Index, reading: Reading) -> list[Spot]:
     number = reading.number
     if not number or number.is_block or not is_sure(tiers := _streets_of(index, reading)):
         return []
-    return [spot for guess in tiers[0] for spot in exact_address(index, guess.street, number, "")]
+    return [
+        as_guessed(spot, guess)
+        for guess in tiers[0]
+        for spot in exact_address(index, guess.street, number, reading.unit)
+    ]

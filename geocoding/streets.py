@@ -14,11 +14,13 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, JaroWinkler
 
 from geocoding.names import StreetName, compact, other_readings, split_street, standard_words, street_name, street_words
-from geocoding.words import KINDRED_TYPES, OPPOSITE, PLAIN_TYPES, TITLES, TYPES
+from geocoding.words import KINDRED_TYPES, OPPOSITE, PLAIN_TYPES, ROUTE_WORDS, TITLES, TYPES
 
+_ROUTE = re.compile(rf"(?:{'|'.join(ROUTE_WORDS)})+(\d+)")
 LOOSE_LIKENESS = 0.87
 SHORTEST_PREFIX = 4
 SURELY_CUT = 8  # a prefix this long was cut by a field's width; a shorter one may be another name
+LONG_NAME = 13  # the same, where a type follows
 
 
 class Change(IntEnum):
@@ -76,6 +78,8 @@ class StreetFinder:
         known = StreetName(direction, name, kind, quadrant)
         self._by_name[name].append((known, street, is_alias))
         if not is_numbered(name):
+            if (as_written := "".join(words)) != name:  # a slip or a cut inside MOUNT or THIRD hides the word
+                self._by_name[as_written].append((known, street, is_alias))
             self._by_sound[jellyfish.metaphone(name)].add(name)
             for form in _short_forms(standard_words(words)):
                 self._by_short_form[form].add(name)
@@ -138,8 +142,11 @@ class StreetFinder:
         written = StreetName(direction, name, kind, quadrant)
         for other in self._shortened(standard_words(name_words)):
             yield from self._named(written, other, Change.shortened)
-        for other in self._starting_with(name):
-            yield from self._named(written, other, Change.shortened if len(name) >= SURELY_CUT else Change.respelled)
+        was_cut = len(name) >= (LONG_NAME if kind else SURELY_CUT)
+        for other in self._starting_with(name) or self._starting_with("".join(name_words)):
+            yield from self._named(written, other, Change.shortened if was_cut else LONG_SHOT)
+        for end in range(LONG_NAME, len(name)):  # it was the geobase that cut the name
+            yield from self._named(written, name[:end], Change.replaced)
         for other, slips in self._spelled_like(name):
             yield from self._named(written, other, Change.respelled + (slips > 1 and len(name) < 10))
         if not kind and len(name_words) > 1:  # the slip may be in the type
@@ -150,13 +157,12 @@ class StreetFinder:
     def _shortened(self, words: list[str]) -> set[str]:
         """Names that differ by titles, initials or given names, whichever of the two is the longer."""
         names = set(self._by_short_form.get("".join(words), ()))
-        if len(words) > 1:
-            for form in _short_forms(words, surname=False):
-                names |= self._by_short_form.get(form, set()) | ({form} & self._by_name.keys())
+        for form in _short_forms(words, surname=False):
+            names |= self._by_short_form.get(form, set()) | ({form} & self._by_name.keys())
         return names
 
     def _starting_with(self, name: str) -> list[str]:
-        if len(name) < SHORTEST_PREFIX:
+        if len(name) < SHORTEST_PREFIX or name[-1].isdigit():
             return []
         start = bisect_left(self._names, name)
         return list(takewhile(lambda other: other.startswith(name), self._names[start : start + 20]))
@@ -193,7 +199,9 @@ def is_numbered(name: str) -> bool:
 
 
 def _short_forms(words: list[str], surname: bool = True) -> set[str]:
-    """DR ANNA B COLE JR is also written ANNA B COLE, ANNA COLE, ABC and COLE."""
+    """DR ANNA B COLE JR is also written ANNA B COLE, ANNA COLE, ABC and COLE; US HWY 9 is also ROUTE 9."""
+    if words and (route := _ROUTE.fullmatch("".join(words))):
+        return {f"ROUTE{route[1]}"}
     plain = [word for word in words if word not in TITLES]
     if len(words) < 2 or not plain:
         return set()

@@ -1,13 +1,17 @@
 """Doors: one point for each house number of each street, from address points and parcels."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 import polars as pl
 import shapely
 
-from geocoding.building.layers import StreetRegister, conform, distance, shapes_of
+from geocoding.building.layers import SLICE_ROWS, StreetRegister, conform, distance, shapes_of
 from geocoding.parsing import read
 
 SAME_SITE_M = 500  # rows of one address further apart than this are two places
+MOST_SITES = 6
 WIDEST_PROPERTY = 200  # in house numbers
 _READ = {
     "pattern": pl.String,
@@ -33,8 +37,16 @@ def read_parcels(frame: pl.DataFrame | None) -> tuple[pl.DataFrame, np.ndarray]:
     return rows.unique("parcel", keep="first", maintain_order=True), shapes
 
 
-def read_addresses(frame: pl.DataFrame | None, register: StreetRegister, towns: tuple[str, ...]) -> pl.DataFrame:
+def read_addresses(
+    frame: pl.DataFrame | None, parcels: pl.DataFrame, register: StreetRegister, towns: tuple[str, ...]
+) -> pl.DataFrame:
     """One row for each number that a row of the file stands for; `implied` marks those inside a range."""
+    parse = cache(lambda text: _parse(text, register, towns))
+    slices = [None] if frame is None or frame.is_empty() else frame.iter_slices(SLICE_ROWS)
+    return pl.concat((_on_parcels(_numbered(part, parse), parcels) for part in slices), rechunk=False)
+
+
+def _numbered(frame: pl.DataFrame | None, parse: Callable[[str], tuple | None]) -> pl.DataFrame:
     rows = conform(frame, address=pl.String, x=pl.Float64, y=pl.Float64, parcel=pl.String, zip=pl.String)
     # Rows that differ only in house number and #unit read alike, so each pattern is parsed once, with the number 1.
     bare = pl.col("address").str.replace(r"#[^,]*", "")
@@ -53,7 +65,7 @@ def read_addresses(frame: pl.DataFrame | None, register: StreetRegister, towns: 
         .drop("address", "bare")
         .collect()
     )
-    parsed = filter(None, (_parse(text, register, towns) for text in rows["pattern"].unique(maintain_order=True)))
+    parsed = filter(None, map(parse, rows["pattern"].unique(maintain_order=True)))
     first, last = pl.coalesce("own", "first"), pl.coalesce("own", "last")
     return (
         rows.lazy()
@@ -66,7 +78,7 @@ def read_addresses(frame: pl.DataFrame | None, register: StreetRegister, towns: 
             zip=pl.coalesce("zip", "written_zip").str.head(5),
             unit=pl.concat_str("letter", "unit", separator=" ", ignore_nulls=True),
             implied=last > first,
-            number=pl.int_ranges(first, last + 1, 2),
+            number=pl.int_ranges(first, last + 1, 2, dtype=pl.Int32),
         )
         .explode("number")
         .collect()
@@ -85,7 +97,7 @@ def _parse(text: str, register: StreetRegister, towns: tuple[str, ...]) -> tuple
     )
 
 
-def on_parcels(rows: pl.DataFrame, parcels: pl.DataFrame) -> pl.DataFrame:
+def _on_parcels(rows: pl.DataFrame, parcels: pl.DataFrame) -> pl.DataFrame:
     """A row with no point of its own takes its parcel's, and is `borrowed`. One with neither is dropped."""
     rows = rows.with_columns(borrowed=pl.col("x").is_null() | pl.col("y").is_null())
     inside = parcels.select("parcel", "shape", inside_x="x", inside_y="y")
@@ -102,28 +114,37 @@ def one_per_site(rows: pl.DataFrame) -> pl.DataFrame:
 
     An address that the file puts in several distant places keeps a row for each.
     """
-    address = ("street", "number")
-    rows = rows.sort(*address, "borrowed", "implied", pl.col("unit") != "", maintain_order=True)
-    sites = []
-    for _ in range(4):
-        first = (pl.col("street").diff().ne_missing(0)) | (pl.col("number").diff().ne_missing(0))
-        rows = rows.with_columns(first=first).with_columns(
-            pl.when("first").then(name).forward_fill().alias(f"best_{name}")
-            for name in ("x", "y", "implied", "borrowed")
-        )
-        near = distance("x", "y", "best_x", "best_y") <= SAME_SITE_M
-        known = rows.filter(near, pl.col("parcel").is_not_null() | pl.col("zip").is_not_null())
-        known = known.group_by(address).agg(pl.col("parcel", "zip").first(ignore_nulls=True))
-        sites.append(rows.filter("first").drop("parcel", "zip").join(known, on=address, how="left"))
-        as_good = (pl.col("implied") == pl.col("best_implied")) & (pl.col("borrowed") == pl.col("best_borrowed"))
-        rows = rows.filter(~near, as_good)
-    doors = pl.concat(sites).select(*address, "x", "y", "parcel", "zip", "shape", "borrowed")
-    return doors.sort(address, maintain_order=True).with_row_index("door")
+    rank = (2 * pl.col("borrowed") + pl.col("implied")).cast(pl.Int8)
+    facts = rows.select("street", "number", "x", "y", rank=rank, is_unit=pl.col("unit") != "")
+    street, number, x, y, rank_of, is_unit = (column.to_numpy() for column in facts)
+    left = np.lexsort((is_unit, rank_of, number, street))
+    chosen = []
+    for _ in range(MOST_SITES):
+        first = (np.diff(street[left], prepend=-1) != 0) | (np.diff(number[left], prepend=-1) != 0)
+        chosen.append(left[first])
+        best, left = left[first][first.cumsum() - 1][~first], left[~first]
+        left = left[(np.hypot(x[left] - x[best], y[left] - y[best]) > SAME_SITE_M) & (rank_of[left] == rank_of[best])]
+    row = np.concatenate(chosen)
+    doors = facts.with_row_index("row")[row[np.lexsort((number[row], street[row]))]]
+    return doors.select("row", "street", "number", "x", "y", borrowed=pl.col("rank") >= 2).with_row_index("door")
+
+
+def with_parcel_and_zip(doors: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """A door's own, or else those of another row of the same address nearby, such as the assessor's."""
+    doors = doors.with_columns(rows.select("parcel", "zip")[doors["row"]])
+    for fact in ("parcel", "zip"):
+        offers = rows.lazy().drop_nulls(fact).select("street", "number", offer=fact, at_x="x", at_y="y")
+        lacking = doors.lazy().filter(pl.col(fact).is_null()).join(offers, on=["street", "number"])
+        near = lacking.filter(distance("x", "y", "at_x", "at_y") <= SAME_SITE_M)
+        found = near.group_by("door").agg(pl.col("offer").min()).collect()
+        filled = pl.col("door").replace_strict(found["door"], found["offer"], default=None, return_dtype=pl.String)
+        doors = doors.with_columns(pl.coalesce(fact, filled, pl.lit("")))
+    return doors
 
 
 def finer_points(rows: pl.DataFrame, doors: pl.DataFrame) -> pl.DataFrame:
-    """Units and lettered houses that have a point or parcel of their own."""
-    houses = doors.select("door", "street", "number", door_x="x", door_y="y")
-    units = rows.filter(pl.col("unit") != "").join(houses, on=["street", "number"], maintain_order="left")
+    """Units and lettered houses that have a point of their own."""
+    houses = doors.lazy().select("door", "street", "number", door_x="x", door_y="y")
+    units = rows.lazy().filter(pl.col("unit") != "").join(houses, on=["street", "number"], maintain_order="left")
     apart = units.filter(distance("x", "y", "door_x", "door_y").is_between(1, SAME_SITE_M))
-    return apart.select("door", "unit", "x", "y", "parcel")
+    return apart.select("door", "unit", "x", "y", "parcel").collect()

@@ -5,7 +5,7 @@ import polars as pl
 import shapely
 
 from geocoding.building.centrelines import Centrelines, by_hundred
-from geocoding.building.layers import distance
+from geocoding.building.layers import SLICE_ROWS, distance
 from geocoding.index import BOTH_SIDES, Moved
 
 LARGE_PARCEL_M = 50  # from the middle of a parcel to its frontage
@@ -32,11 +32,14 @@ def _covering(pairs: pl.DataFrame, centrelines: Centrelines) -> pl.DataFrame:
 
 def with_frontage(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Centrelines) -> pl.DataFrame:
     """Adds where the street's ranges put each number (`front_x`, `front_y`) and how far `off` that the door is."""
-    numbers = doors.select("door", "street", "number", "x", "y", hundred=pl.col("number") // 100)
-    fronts = _covering(numbers.join(by_hundred(spans).drop("zip"), on=["street", "hundred"]), centrelines)
-    nearest = fronts.select("door", "front_x", "front_y", "off", "segment").sort("off", "front_x")
-    nearest = nearest.unique("door", keep="first")
-    return doors.join(nearest, on="door", how="left", maintain_order="left")
+    spans = by_hundred(spans).drop("zip")
+    found = []
+    for part in list(doors.iter_slices(SLICE_ROWS)) or [doors]:
+        pairs = part.with_columns(hundred=pl.col("number") // 100).join(spans, on=["street", "hundred"])
+        fronts = _covering(pairs, centrelines).select("door", "front_x", "front_y", "off", "segment")
+        nearest = fronts.sort("off", "segment", "front_x").unique("door", keep="first")
+        found.append(part.join(nearest, on="door", how="left", maintain_order="left"))
+    return pl.concat(found, rechunk=False)
 
 
 def renamed_segments(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Centrelines) -> pl.DataFrame:
@@ -50,10 +53,11 @@ def renamed_segments(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Cent
     pairs = homeless.select("door", "number", "x", "y", twin="street")[door]
     pairs = pairs.with_columns(segment=pl.Series(segment, dtype=pl.Int32)).join(spans, on="segment")
     pairs = _covering(pairs, centrelines).filter(pl.col("off") <= TWIN_M)
-    taken = doors.select("street", "number")
+    taken = doors.select("street", "number").filter(pl.col("street").is_in(pairs["street"].implode()))
     pairs = pairs.join(taken, on=["street", "number"], how="anti")
     # A segment that has doors of its own is a neighbour with similar numbers, not the same street.
-    own = doors.filter(pl.col("off") <= TWIN_M).select("street", "number", hundred=pl.col("number") // 100)
+    own = doors.filter(pl.col("off") <= TWIN_M, pl.col("street").is_in(pairs["street"].implode()))
+    own = own.select("street", "number", hundred=pl.col("number") // 100)
     suspects = by_hundred(spans.join(pairs.select("segment"), on="segment", how="semi"))
     lived_on = suspects.join(own, on=["street", "hundred"]).filter(pl.col("number").is_between("low", "high"))
     pairs = pairs.join(lived_on.select("segment"), on="segment", how="anti")
@@ -62,13 +66,18 @@ def renamed_segments(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Cent
 
 
 def to_frontage(doors: pl.DataFrame, shapes: np.ndarray, centrelines: Centrelines) -> pl.DataFrame:
-    doors = _drop_distant_copies(doors).with_columns(shared=pl.struct("x", "y").is_duplicated())
+    doors = _drop_distant_copies(doors).with_columns(site=pl.col("x").hash(1) ^ pl.col("y").hash(2))
+    doors = doors.with_columns(shared=pl.col("site").is_duplicated())
     layer_marks_parcels = pl.col("shared").filter(~pl.col("borrowed")).mean().fill_null(0) > SHARED_IN_PARCEL_LAYER
     doors = doors.with_columns(
         moved=pl.lit(Moved.no.value, pl.Int8), marks_parcel=pl.col("shared") | pl.col("borrowed") | layer_marks_parcels
     )
-    doors = _recall_strays(_with_depth(doors, centrelines))
-    return _front_deep_points(_front_large_parcels(doors, shapes, centrelines))
+    deep = pl.col("borrowed") | (pl.col("off") > DEEP_POINT_M)
+    affected = doors.filter(pl.col("site").is_in(pl.col("site").filter(deep).implode()))
+    affected = _recall_strays(_with_depth(affected, centrelines), doors)
+    affected = _front_deep_points(_front_large_parcels(affected, shapes, centrelines))
+    doors = doors.select("door", "row", "street", "number", "x", "y", "moved")
+    return doors.update(affected.filter(pl.col("moved") > 0).select("door", "x", "y", "moved"), on="door")
 
 
 def _move(doors: pl.DataFrame, which: pl.Expr, why: Moved, share: pl.Expr | int = 1, to: str = "front") -> pl.DataFrame:
@@ -87,9 +96,10 @@ def _move(doors: pl.DataFrame, which: pl.Expr, why: Moved, share: pl.Expr | int 
 
 def _drop_distant_copies(doors: pl.DataFrame) -> pl.DataFrame:
     """Of an address in two places, keep the one that the street's ranges bear out, if only one is."""
-    copies = doors.filter(pl.struct("street", "number").is_duplicated())
+    as_before = (pl.col("street").diff() == 0) & (pl.col("number").diff() == 0)
+    copies = doors.filter(as_before | as_before.shift(-1))
     wrong = copies.filter(pl.col("off") > STRAY_M, pl.col("off").min().over("street", "number") < STRAY_M)
-    return doors.filter(~pl.col("door").is_in(wrong["door"].implode()))
+    return doors.filter(~pl.col("door").is_in(wrong["door"].implode())) if len(wrong) else doors
 
 
 def _with_depth(doors: pl.DataFrame, centrelines: Centrelines) -> pl.DataFrame:
@@ -100,19 +110,20 @@ def _with_depth(doors: pl.DataFrame, centrelines: Centrelines) -> pl.DataFrame:
     return doors.join(deep.select("door").with_columns(depth=depth), on="door", how="left", maintain_order="left")
 
 
-def _recall_strays(doors: pl.DataFrame) -> pl.DataFrame:
+def _recall_strays(doors: pl.DataFrame, all_doors: pl.DataFrame) -> pl.DataFrame:
     """A point far from its street is wrong, with two exceptions.
 
     If most of its hundred is as far, the range is wrong. If the point is near the street of another of its addresses,
     it marks a very large site.
     """
-    on_large_site = pl.col("off").min().over("x", "y") <= STRAY_M
+    on_large_site = pl.col("off").min().over("site") <= STRAY_M
     limit = pl.when(pl.col("marks_parcel") & ~on_large_site).then(STRAY_M).otherwise(2 * STRAY_M)
     doors = doors.with_columns(far=(pl.col("depth") > limit).fill_null(False))
-    far, hundred = pl.col("far"), ("street", pl.col("number") // 100)
-    suspects = doors.filter(pl.col("street").is_in(pl.col("street").filter(far).implode()))
-    few = (far.mean().over(hundred) <= 0.5) | (pl.col("x").filter(far).n_unique().over(hundred) < 3)
-    return _move(doors, pl.col("door").is_in(suspects.filter(far, few)["door"].implode()), Moved.to_street)
+    far = doors.filter("far")
+    checked = all_doors.filter(pl.col("street").is_in(far["street"].implode()), pl.col("off").is_not_null())
+    is_far, hundred = pl.col("door").is_in(far["door"].implode()), ("street", pl.col("number") // 100)
+    few = (is_far.mean().over(hundred) <= 0.5) | (pl.col("site").filter(is_far).n_unique().over(hundred) < 3)
+    return _move(doors, pl.col("door").is_in(checked.filter(is_far, few)["door"].implode()), Moved.to_street)
 
 
 def _front_deep_points(doors: pl.DataFrame) -> pl.DataFrame:

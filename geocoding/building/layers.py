@@ -7,6 +7,8 @@ import shapely
 from geocoding.names import StreetName, clean, street_name
 from geocoding.parsing import LONGEST_TEXT
 
+SLICE_ROWS = 25_000  # steps that make many passing columns work in slices, which halves the peak of memory
+
 
 def conform(frame: pl.DataFrame | None, **types: type[pl.DataType]) -> pl.DataFrame:
     """Exactly these columns. What is missing, blank, unreadable or not finite is null."""

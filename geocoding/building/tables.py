@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from geocoding.building.centrelines import Centrelines, crossings, number_spans, read_centrelines
-from geocoding.building.doors import finer_points, on_parcels, one_per_site, read_addresses, read_parcels
+from geocoding.building.doors import finer_points, one_per_site, read_addresses, read_parcels, with_parcel_and_zip
 from geocoding.building.frontage import renamed_segments, to_frontage, with_frontage
 from geocoding.building.layers import StreetRegister, conform
 from geocoding.geobase import Geobase
@@ -16,14 +16,15 @@ from geocoding.towns import Towns
 def build_tables(geobase: Geobase) -> dict[str, pl.DataFrame]:
     register = StreetRegister()
     parcels, shapes = read_parcels(geobase.parcels)
-    rows = on_parcels(read_addresses(geobase.addresses, register, Towns(geobase.towns).names), parcels)
+    rows = read_addresses(geobase.addresses, parcels, register, Towns(geobase.towns).names)
     centrelines = read_centrelines(geobase.streets, register)
     spans = number_spans(centrelines.segments)
 
     doors = with_frontage(one_per_site(rows), spans, centrelines)
     units = finer_points(rows, doors)
     renamed = renamed_segments(doors, spans, centrelines)
-    doors = to_frontage(doors, shapes, centrelines)
+    doors = to_frontage(doors.with_columns(shape=rows["shape"][doors["row"]]), shapes, centrelines)
+    doors = with_parcel_and_zip(doors, rows)
 
     also_named = renamed.select("segment", street="twin")
     names = pl.concat([centrelines.segments.select("segment", "street"), also_named])
@@ -32,7 +33,7 @@ def build_tables(geobase: Geobase) -> dict[str, pl.DataFrame]:
         "streets": register.table(),
         "aliases": _aliases(geobase.aliases, centrelines, register),
         "twins": renamed.select("street", "twin").unique(maintain_order=True),
-        "doors": doors.select("street", "number", "x", "y", "moved", pl.col("parcel", "zip").fill_null("")),
+        "doors": doors.drop("door", "row").rechunk(),
         "units": _by_position(units, doors),
         "spans": spans.drop("segment")
         .with_columns(pl.col("zip").fill_null(""))
@@ -41,7 +42,7 @@ def build_tables(geobase: Geobase) -> dict[str, pl.DataFrame]:
         "lines": names.join(centrelines.segments.select("segment", "start", "end"), on="segment").sort(
             "street", "start"
         ),
-        "crossings": crossings(centrelines, names).with_columns(pl.col("zip").fill_null("")),
+        "crossings": crossings(centrelines, names),
         "parcels": _parcel_points(parcels, rows),
         "places": conform(geobase.places, name=pl.String, x=pl.Float64, y=pl.Float64, address=pl.String).drop_nulls(
             "name"

@@ -109,3 +109,9 @@ def score(rows, points):
     off_m = ((found["x"] - rows["x"]) ** 2 + (found["y"] - rows["y"]) ** 2).sqrt()
     counts = {"right": (off_m <= RIGHT_M).sum(), "far": (off_m > FAR_M).sum(), "located": off_m.count()}
     return {name: 100 * count / len(rows) for name, count in counts.items()}
+
+
+def percent_located(gazetteer, texts):
+    """Of the strings that name no other town."""
+    matches = [match for match in gazetteer.geocode_many(texts) if match.method != "out_of_town"]
+    return 100 * sum(match.x is not None for match in matches) / len(matches)

@@ -31,6 +31,7 @@ urlpatterns = [
     path("", include("dmap.accounts.urls")),
     path("runs/", include("dmap.jobs.urls")),
     path("", include("dmap.outputs.urls")),
+    path("records/", include("dmap.records.urls")),
     path("map/", include("dmap.maps.urls")),
     path("data/", include("dmap.imports.urls")),
     path("studies/", include("dmap.studies.urls")),

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import polars as pl
 import shapely
+from django.core.files.storage import default_storage
 
 from dmap.errors import Refusal
+from dmap.jobs.models import Run
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767  # the rows are those below the header
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
@@ -26,6 +28,23 @@ def check(path: Path | str, rows: int = 0) -> None:
         _fit_sheet(rows)
     with _folder_beside(path):
         pass
+
+
+def make_folder(folder: Path) -> None:
+    """Call before long work: makes the folder, and refuses one that cannot be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal(f'The folder "{folder}" cannot be made ({error.strerror}). Choose another.') from error
+    with _folder_beside(folder / "summary.json"):
+        pass
+
+
+def of_run(run: Run, name: str) -> Path:
+    """Where to write one of a run's files."""
+    path = Path(default_storage.path(run.file_name(name)))
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    return path
 
 
 def write_table(frame: pl.DataFrame, path: Path | str) -> None:

@@ -1,4 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from dmap.studies import views
 
 app_name = "studies"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", views.index, name="index"),
+    path("results/<int:run_id>/", views.result, name="result"),
+    path("results/<int:run_id>/<str:name>", views.download, name="download"),
+    path("<slug:name>/", views.form, name="form"),
+]

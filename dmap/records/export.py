@@ -1,0 +1,134 @@
+"""A Selection's records as a table, read a few days at a time so that memory stays level."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+from django.db import transaction
+from django.db.models import Count
+
+from dmap import bulk
+from dmap.accounts.models import Clearance
+from dmap.agency.models import Agency
+from dmap.jobs.models import Run
+from dmap.outputs import files
+from dmap.records import categories
+from dmap.records.models import Records, Source
+from dmap.records.selection import Selection
+
+ROWS_AT_ONCE = 100_000
+COLUMNS = (
+    *("id", "start", "end", "category", "address", "lon", "lat", "match"),
+    *("case", "codes", "disposition", "count", "source", "reported", "time_precision", "matched_address"),
+)
+_READ = {
+    "key": ("id", pl.String),
+    "start": ("start", bulk.INSTANT),
+    "end": ("end", bulk.INSTANT),
+    "reported": ("reported", bulk.INSTANT),
+    "precision": ("time_precision", pl.String),
+    "case_number": ("case", pl.String),
+    "disposition": ("disposition", pl.String),
+    "weight": ("count", pl.Int32),
+    "source": ("source_id", pl.Int32),
+    "codeset": ("codeset", pl.Int32),
+    "extra": ("extra", pl.String),
+    "location__address": ("address", pl.String),
+    "location__lon": ("lon", pl.Float64),
+    "location__lat": ("lat", pl.Float64),
+    "location__precision": ("match", pl.String),
+    "location__label": ("matched_address", pl.String),
+}
+
+
+@contextmanager
+def snapshot(run: Run) -> Iterator[None]:
+    """Within it the data stands still, whatever imports end meanwhile. The run is told which revisions it saw."""
+    with transaction.atomic():
+        bulk.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        run.revisions = Agency.current().revisions
+        Run.objects.using("aside").filter(id=run.id).update(revisions=run.revisions)
+        yield
+
+
+def write(selection: Selection, clearance: Clearance, path: Path, progress: Callable[[float], None]) -> int:
+    """Write the records in order of start, source and id, and return how many. Call it within a `snapshot`."""
+    records, agency = selection.visible_to(clearance), Agency.current()
+    days = list(records.values_list("local_date").annotate(rows=Count("*")).order_by("local_date"))
+    total = sum(count for _, count in days)
+    files.check(path, total)
+    sources = list(selection.sources())
+
+    def parts() -> Iterator[pl.DataFrame]:
+        done = 0
+        if not total:
+            yield _table(records.none(), sources, agency)
+        for span in _spans(days):
+            progress(done / total)
+            part = _table(records.filter(local_date__range=span), sources, agency)
+            done += part.height
+            yield part
+
+    files.write_parts(parts(), path)
+    return total
+
+
+def _spans(days: list[tuple[date, int]]) -> Iterator[tuple[date, date]]:
+    first, rows = None, 0
+    for number, (day, count) in enumerate(days, 1):
+        first, rows = first or day, rows + count
+        if rows >= ROWS_AT_ONCE or number == len(days):
+            yield first, day
+            first, rows = None, 0
+
+
+def _table(records: Records, sources: list[Source], agency: Agency) -> pl.DataFrame:
+    frame = bulk.read(records.values_list(*_READ), dict(_READ.values()))
+    described = categories.describe(frame["codeset"].unique().to_list())
+
+    def looked_up(column: str, texts: dict[int, str]) -> pl.Expr:
+        return pl.col(column).replace_strict(texts, default=None, return_dtype=pl.String)
+
+    frame = frame.with_columns(
+        category=looked_up("codeset", {id_: "; ".join(of.categories) for id_, of in described.items()}),
+        codes=looked_up("codeset", {id_: "; ".join(of.codes) for id_, of in described.items()}),
+        source=looked_up("source_id", {source.id: source.name for source in sources}),
+    ).sort("start", "source", "id")
+    table = frame.with_columns(*_local_times(agency.timezone or "UTC"), pl.col("lon", "lat").round(7)).select(COLUMNS)
+    table = table.with_columns(pl.col(pl.String).replace("", None))
+    if agency.is_demo:
+        table = table.with_columns(note=pl.lit("invented"))
+    kept = list(dict.fromkeys(column for source in sources for column in source.kept))
+    if not kept:
+        return table
+    values = frame["extra"].str.json_decode(pl.Struct(dict.fromkeys(kept, pl.String))).struct.unnest()
+    values.columns = files.distinct([*table.columns, *kept])[table.width :]
+    return table.hstack(values)
+
+
+def _local_times(timezone: str) -> list[pl.Expr]:
+    """ISO 8601 that says no more than is known. The offset tells apart the hours that repeat in autumn."""
+    start, end, reported = (pl.col(name).dt.convert_time_zone(timezone) for name in ("start", "end", "reported"))
+    precision = pl.col("time_precision")
+
+    def in_full(moment: pl.Expr) -> pl.Expr:
+        return moment.dt.strftime("%Y-%m-%dT%H:%M:%S%:z")
+
+    def if_only_dated(moment: pl.Expr, day: pl.Expr) -> pl.Expr:
+        is_dated = precision.is_in(["day", "month"]) & (moment.dt.time() == pl.time(0))
+        return pl.when(is_dated).then(day.dt.date().cast(pl.String)).otherwise(in_full(moment))
+
+    day = start.dt.date().cast(pl.String)
+    return [
+        pl.when(precision == "month")
+        .then(day.str.head(7))
+        .when(precision == "day")
+        .then(day)
+        .otherwise(in_full(start))
+        .alias("start"),
+        # A window that was given its last day is stored as running to the midnight after it.
+        if_only_dated(end, end - pl.duration(seconds=1)).alias("end"),
+        if_only_dated(reported, reported).alias("reported"),
+    ]

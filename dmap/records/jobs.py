@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+from django.http import QueryDict
+
+from dmap.accounts import audit
+from dmap.accounts.models import Role
+from dmap.agency.models import Agency
+from dmap.jobs.kinds import Work, job
+from dmap.outputs import files
+from dmap.records import coverage, export
+from dmap.records.selection import NOUNS, Selection
+
+
+@job("export", role=Role.ANALYST, queue="studies")
+def export_records(work: Work) -> dict[str, Any]:
+    """Takes `selection`, a URL's query, and either the `path` that a command names or the `ending` of a download."""
+    run = work.run
+    with export.snapshot(run):
+        selection = Selection.parse(QueryDict(run.parameters["selection"]), run.clearance)
+        outputs: dict[str, Any] = {}
+        if "path" in run.parameters:
+            path = Path(run.parameters["path"])
+        else:
+            label = "invented-" if Agency.current().is_demo else ""
+            outputs["download"] = f"{label}{selection.records}-{run.id}{run.parameters['ending']}"
+            path = files.of_run(run, outputs["download"])
+        notes = coverage.of(selection).notes
+        rows = export.write(selection, run.clearance, path, lambda share: work.progress(share, "Writing the records"))
+    audit.log(run.actor, "export", f"run {run.id}: {rows} {selection.records}", text=run.parameters["selection"])
+    return outputs | {"rows": rows, "summary": " ".join([f"Exported {rows:,} {NOUNS[selection.records]}.", *notes])}

@@ -1,0 +1,13 @@
+"""The studies, one to a module."""
+
+from dmap.errors import Refusal
+from dmap.studies.declaration import Study
+from dmap.studies.declared import aoristic
+
+STUDIES = {study.name: study for study in (aoristic.STUDY,)}
+
+
+def named(name: str) -> Study:
+    if name not in STUDIES:
+        raise Refusal(f'There is no analysis named "{name}". Choose from: {", ".join(STUDIES)}.')
+    return STUDIES[name]

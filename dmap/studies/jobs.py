@@ -1,0 +1,46 @@
+"""Any study as a run."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dmap import commands
+from dmap.accounts.audit import Actor
+from dmap.accounts.models import Role
+from dmap.agency.models import Agency
+from dmap.jobs.kinds import Work, job
+from dmap.jobs.models import Run
+from dmap.records import coverage
+from dmap.records.export import snapshot
+from dmap.studies import declared, results
+from dmap.studies.declaration import Inputs, Study
+from dmap.studies.forms import StudyForm, as_query
+
+
+def start(study: Study, form: StudyForm, actor: Actor, how: Callable[..., Run]) -> Run:
+    """`how` is `runner.submit` or `runner.run_here`."""
+    commands.checked(form)
+    title = f"{study.title}. {form.selection().describe()}"
+    return how("study", title, actor, {"study": study.name, "set": form.resolved()})
+
+
+@job("study", role=Role.ANALYST, queue="studies", page="studies:result")
+def run_study(work: Work) -> dict[str, Any]:
+    run, study = work.run, declared.named(work.run.parameters["study"])
+    with snapshot(run):
+        form = study.form(as_query(run.parameters["set"]), clearance=run.clearance)
+        values, agency = commands.checked(form), Agency.current()
+        if values["seed"] is not None:
+            run.seed = values["seed"]
+            Run.objects.using("aside").filter(id=run.id).update(seed=run.seed)
+        selection = form.selection()
+        covered = coverage.of(selection)
+        result = study.compute(Inputs(values, selection, run.clearance, agency, run.seed, work.progress))
+    work.progress(0.95, "Saving the result")
+    results.save(run, result)
+    return {
+        "summary": result.findings.says[0],
+        "selection": selection.describe(),
+        "coverage": covered.notes,
+        "complete_through": covered.through and covered.through.isoformat(),
+        "invented": agency.is_demo,
+    }

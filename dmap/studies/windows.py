@@ -1,0 +1,93 @@
+"""Stored records as time windows, under stated rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from analysis import aoristic
+from analysis.aoristic import DAY_S, HOUR_S, MINUTE_S, WEEK_S, Clock, Windows
+from dmap import bulk
+from dmap.records.models import Records
+
+HEAPS = {"midnight": 0, "noon": 12}
+_UNITS = {"hour": "1h", "day": "1d", "month": "1mo"}
+_STORED = {"start": bulk.INSTANT, "end": bulk.INSTANT, "precision": pl.String, "weight": pl.Int32, "location": pl.Int32}
+# Each rule's records, and what is done with them by default and under the R package's conventions.
+RULES = {
+    "no_end": ("No end time", "All at the start", None),
+    "reversed": ("Ends before it starts", "All at the start", None),
+    "minute_or_less": ("Window of a minute or less", "Spread over the window", "All at the start"),
+    "week_or_more": ("Window of a week or more", "Spread over the window", "Spread evenly over the week"),
+    "clock_change": ("Open when the clocks changed", "Spread over elapsed time", "Spread over clock time"),
+    "hour_only": ("Start known to the hour", "Spread from that hour to its end, or to the window's", None),
+    "day_only": ("Start known to the day", "Spread from that day's start to its end, or to the window's", None),
+    "month_only": ("Start known to the month", "Spread from that month's start to its end, or to the window's", None),
+    "taken_as_unknown": ("Midnight or noon taken as an unknown time", "Spread over that day", None),
+    "retracted": ("Count of zero or less, such as a retraction", "Left out", None),
+}
+
+
+@dataclass(frozen=True)
+class Timed:
+    windows: Windows
+    locations: pl.Series
+    is_untimed: np.ndarray  # the time of day is unknown
+    touched: dict[str, int]  # records, by rule; one record may meet several
+    heaps: dict[str, int]  # exact times piled up at midnight or noon, and taken as written
+
+
+def read(records: Records, zone: ZoneInfo, unknown_at: Sequence[str] = ()) -> Timed:
+    """`unknown_at` names the heaps whose times stand for "unknown"."""
+    stored = bulk.read(records.values_list(*_STORED), _STORED)
+    frame = stored.filter(pl.col("weight") > 0).with_columns(pl.col("start", "end").dt.epoch("s"))
+    start_s = frame["start"].to_numpy(writable=True)
+    end_s = frame["end"].fill_null(frame["start"]).to_numpy(writable=True)
+    clock = (
+        Clock.of(zone, int(start_s.min()), int(max(start_s.max(), end_s.max())) + 31 * DAY_S) if len(frame) else None
+    )
+    clock = clock or aoristic.STEADY
+    known_to = {name: (frame["precision"] == name).to_numpy(writable=True) for name in ("minute", *_UNITS)}
+    has_end, length_s, local_s = frame["end"].is_not_null().to_numpy(), end_s - start_s, clock.local(start_s)
+
+    is_instant = (known_to["minute"] | known_to["hour"]) & (length_s <= MINUTE_S)
+    of_day = local_s % DAY_S
+    is_unknown = np.isin(of_day // HOUR_S, [HEAPS[name] for name in unknown_at])
+    is_unknown &= is_instant & aoristic.is_on_the_hour(of_day)
+    heaps = {name: aoristic.heaped(local_s[is_instant], hour) for name, hour in HEAPS.items() if name not in unknown_at}
+    for precision, unit in _UNITS.items():
+        whole = known_to[precision] & (length_s <= 0) & ~is_unknown | (is_unknown & (precision == "day"))
+        start_s[whole], end_s[whole] = _whole(start_s[whole], unit, zone)
+
+    windows = Windows.between(start_s, end_s, frame["weight"].to_numpy().astype(float), clock)
+    is_exact = known_to["minute"] & ~is_unknown
+    met = {
+        "no_end": is_exact & ~has_end,
+        "reversed": length_s < 0,
+        "minute_or_less": is_exact & has_end & (length_s >= 0) & (length_s < 2 * MINUTE_S),
+        "week_or_more": windows.length_s >= WEEK_S,
+        "clock_change": clock.period(windows.start_s) != clock.period(windows.end_s - 1),
+        **{f"{precision}_only": known_to[precision] for precision in _UNITS},
+        "taken_as_unknown": is_unknown,
+    }
+    touched = {rule: int(mask.sum()) for rule, mask in met.items()} | {"retracted": len(stored) - len(frame)}
+    is_untimed = known_to["day"] | known_to["month"] | is_unknown
+    return Timed(windows, frame["location"], is_untimed, touched, {name: n for name, n in heaps.items() if n})
+
+
+def _whole(utc_s: np.ndarray, unit: str, zone: ZoneInfo) -> tuple[np.ndarray, np.ndarray]:
+    """The start and end of the local hour, day or month in which each instant lies."""
+    if unit == "1h":
+        return utc_s, utc_s + HOUR_S
+    instants, each = np.unique(utc_s, return_inverse=True)
+    days = pl.from_epoch(pl.Series(instants), "s").dt.replace_time_zone("UTC").dt.convert_time_zone(zone.key).dt.date()
+    first = days.dt.truncate(unit)
+    # zoneinfo gives the first instant of a day even where the clocks skip its midnight.
+    start, end = (
+        np.array([datetime.combine(day, time(), zone).timestamp() for day in edge], np.int64)[each]
+        for edge in (first, first.dt.offset_by(unit))
+    )
+    return start, end

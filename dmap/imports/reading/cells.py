@@ -40,7 +40,7 @@ def _tidy(values: pl.Series) -> pl.Series:
 
 def label(values: pl.Series) -> pl.Series:
     """A code that passed through a column of numbers: "4.0" is "4"."""
-    return mend(values, values.str.ends_with("0") & values.str.contains_any([".0", ",0"]), _without_zero_fraction)
+    return mend(values, values.str.contains(r"[.,]0+$"), _without_zero_fraction)
 
 
 def _without_zero_fraction(values: pl.Series) -> pl.Series:

@@ -112,7 +112,9 @@ class Chunk:
         self._reasons = self._reasons.fill_null((place + problem).set(~which.fill_null(False), None))
 
     def cells(self) -> pl.Expr:
-        return pl.concat_list([pl.col(column) for column in self.table.columns] or [self.nothing])
+        if not self.table.columns:
+            return pl.lit([], pl.List(pl.String))
+        return pl.concat_list(self.table.columns)
 
     def finish(self, fields: dict[str, pl.Series], skipped: int) -> Part:
         kept = self._reasons.is_null() | (self.layout.kind == "table")

@@ -74,7 +74,7 @@ def parse_date(text: str, order: str, last_year: int) -> tuple[int, bool] | None
     return (parsed.toordinal() - _EPOCH, month_only) if 1700 <= parsed.year <= 2200 else None
 
 
-@lru_cache(maxsize=2**18)
+@lru_cache(maxsize=2**14)
 def parse_clock(text: str) -> tuple[int, int | None] | None:
     """Seconds since midnight, and the seconds ahead of UTC if the text gives them. 24:00 is the next midnight."""
     match = _CLOCK.fullmatch(text.strip(" T_:"))
@@ -105,10 +105,16 @@ def split(values: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def clocks(values: pl.Series) -> pl.DataFrame:
     """`second` and `offset` of each time text; null where it is not one."""
-    values = cells.mend(values, values.str.contains_any([".", ","]), lambda v: v.str.replace(r"(:\d\d)[.,]\d+", "$1"))
+    # Without their seconds, the texts of a file come to a few thousand at most.
+    at = values.str.find(r":\d\d:[0-5]\d")
+    seconds = values.str.slice(at + 4, 2).cast(pl.Int64, strict=False).fill_null(0)
+    if at.count():
+        rest = values.str.slice(at + 6).str.strip_chars_start(".,0123456789")
+        values = (values.str.head(at + 3) + rest).fill_null(values)
     distinct = values.drop_nulls().unique()
     parsed = [parse_clock(text) or (None, None) for text in distinct.to_list()]
-    return _spread(values, distinct, parsed, {"second": pl.Int64, "offset": pl.Int64})
+    frame = _spread(values, distinct, parsed, {"second": pl.Int64, "offset": pl.Int64})
+    return frame.with_columns(second=frame["second"] + seconds)
 
 
 def stamps(values: pl.Series, order: str, last_year: int) -> pl.DataFrame:

@@ -28,7 +28,8 @@ _WORLD = (-180.0, -90.0, 180.0, 90.0)
 def joined(parts: Sequence[pl.Series], separator: str = " ") -> pl.Series:
     if len(parts) == 1:
         return parts[0]
-    whole = pl.select(pl.concat_str(*parts, separator=separator, ignore_nulls=True)).to_series()
+    frame = pl.DataFrame({str(index): part for index, part in enumerate(parts)})
+    whole = frame.select(pl.concat_str(pl.all(), separator=separator, ignore_nulls=True)).to_series()
     return whole.set(whole == "", None)
 
 

@@ -1,7 +1,8 @@
 """Calls, incidents and arrests."""
 
+import re
 from datetime import date
-from hashlib import blake2b
+from hashlib import blake2s
 
 import polars as pl
 
@@ -13,7 +14,6 @@ from dmap.imports.reading.table import Table
 from dmap.imports.reading.times import Calendar, Moment, instants, to_utc
 
 _EARLIEST_S = (date(1900, 1, 1) - date(1970, 1, 1)).days * DAY_S
-_LISTED_STATUTES = r"^\d.*(?: /|;) \d"  # "2701 Simple Assault / 2706 Threats"
 
 
 class RecordReader:
@@ -100,22 +100,20 @@ class RecordReader:
         if not columns:
             return pl.Series([[]], dtype=pl.List(pl.String)).new_from_index(0, chunk.raw.height)
         if self.by_flags:
-            each = [pl.when(chunk.text[c].str.to_lowercase().is_in(cells.YES)).then(pl.lit(c)) for c in columns]
+            each = [chunk.text[c].str.to_lowercase().replace_strict(dict.fromkeys(cells.YES, c), default=None) for c in columns]
         else:
-            each = [pl.lit(_statutes_apart(cells.label(chunk.text[column]))) for column in columns]
-        listed = pl.select(pl.concat_str(each, separator="\n", ignore_nulls=True)).to_series()
+            each = [cells.label(chunk.text[column]) for column in columns]
+        listed = places.joined(each, "\n").fill_null("")
         chunk.tally("Rows have no category", listed == "")
         distinct = listed.unique()
-        codes = (
-            distinct.str.split("\n").list.eval(pl.element().filter(pl.element() != "")).list.unique(maintain_order=True)
-        )
+        codes = pl.Series([_codes_in(text) for text in distinct.to_list()], dtype=pl.List(pl.String))
         return codes.gather(listed.replace_strict(distinct, pl.int_range(len(distinct), eager=True)))
 
 
-def _statutes_apart(values: pl.Series) -> pl.Series:
-    return cells.mend(
-        values, values.str.contains(_LISTED_STATUTES), lambda v: v.str.replace_all(r"(?: /|;) (\d)", "\n$1")
-    )
+def _codes_in(lines: str) -> list[str]:
+    """A code a line, except that a line may list numbered statutes: "2701 Simple Assault / 2706 Threats"."""
+    split = (re.split(r"(?: /|;) (?=\d{3})", line) if line[:3].isdigit() else [line] for line in lines.splitlines())
+    return list(dict.fromkeys(code for codes in split for code in codes))
 
 
 def _count(chunk: Chunk) -> pl.Series:
@@ -134,9 +132,9 @@ def _fingerprint(fields: dict[str, pl.Series], step: float) -> pl.Series:
     parts = [
         *(fields[name].dt.epoch("s") // 60 for name in ("start", "end")),
         *((fields[axis] / step + 0.4321).floor().cast(pl.Int64, strict=False) for axis in "xy"),
-        fields["codes"].list.sort().list.join("\n"),
+        fields["codes"].list.join("\n"),
         *(fields[name] for name in ("case", "address", "parcel", "address_id", "report_type")),
     ]
-    line = pl.concat_str([pl.lit(part).cast(pl.String).fill_null("") for part in parts], separator="\t")
-    lines = pl.select(line.str.to_uppercase().cast(pl.Binary)).to_series().to_list()
-    return pl.Series([blake2b(text, digest_size=16).digest() for text in lines], dtype=pl.Binary).bin.encode("hex")
+    line = places.joined([part.cast(pl.String).fill_null("") for part in parts], "\t")
+    lines = line.str.to_uppercase().cast(pl.Binary).to_list()
+    return pl.Series([blake2s(text).hexdigest()[:24] for text in lines], dtype=pl.String)

@@ -30,6 +30,7 @@ def find_identity(search: Search) -> None:
     cases = search.layout.columns.get("case") or search.named(linked, _is_numbering)
     if search.wants("id"):
         options = search.named([*_OWN[kind], _ANY_NUMBER], _is_numbering)
+        options = [column for column in options if not column.startswith(("_", ":"))]  # a data portal's row number
         if kind != "arrests" and search.has("case"):
             options += cases[:1]
         if search.has("report_type"):  # an offence report and its supplements share a number and are all records

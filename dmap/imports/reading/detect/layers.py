@@ -38,6 +38,10 @@ def _is_worded(values: pl.Series) -> bool:
     return cells.share(values, r"\pL{3}") >= 0.7 and not is_dates(values)
 
 
+def _is_street(values: pl.Series) -> bool:
+    return cells.share(values, r"\pL") >= 0.5
+
+
 def find_streets(search: Search) -> None:
     for side, side_name in _SIDES.items():
         for end, end_name in _ENDS.items():
@@ -49,7 +53,7 @@ def find_streets(search: Search) -> None:
             "name", [r"(full|complete|whole)(street|st|road)?(name|nam|nm)|(street|st)(full|label)(name)?"], _is_worded
         )
     if not search.has("name"):
-        names = search.named([r"(street|str|st|road|rd|fe)(name|nam|nm)?|name|label"], _is_worded)
+        names = search.named([r"(street|str|st|road|rd|fe)(name|nam|nm)?|name|label"], _is_street)
         # Where one column is the bare name and another has its type too, the longer is the whole name.
         search.take("street", sorted(names, key=lambda column: -search.sample[column].str.len_chars().sum())[:1])
         street = search.layout.columns.get("street")

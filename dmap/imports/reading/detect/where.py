@@ -60,7 +60,7 @@ def find_address(search: Search) -> None:
         loose = [r"(incident|offen[sc]e|call|block)?loc(ation)?", r".*(block|blk).*", r".*(loc|situs|intersec|place).*"]
         search.pick("address", loose, _is_addresses, unless)
         search.pick("address", [r"(full|street)?address|location"], _is_words)
-        search.pick("address", [r".*"], lambda values: cells.share(values, _SURE_ADDRESS) >= 0.5, unless)
+        search.pick("address", [r".*"], lambda v: cells.share(v, _SURE_ADDRESS) * cells.fill(v) >= 0.4, unless)
     if search.has("address", "street"):
         search.pick(
             "cross_street", [rf".*(cross|intersecting){_STREET}?(name)?1?|x{_STREET}|{_STREET}(name)?2"], _is_words

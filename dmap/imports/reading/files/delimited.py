@@ -15,7 +15,7 @@ from dmap.errors import Refusal
 from dmap.imports.reading.files.header import LOOKED_AT, Header, find_header
 from dmap.imports.reading.files.source import FAULT, ROW, Source
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 12 * 2**20
 MAX_ROW_BYTES = 16 * 2**20  # a city limit written as text runs to a few MB
 _SEPARATORS = ",;\t|"
 

@@ -1,5 +1,6 @@
 """What DMAP's management commands share."""
 
+import csv
 from argparse import ArgumentParser
 from collections.abc import Iterable
 
@@ -11,7 +12,6 @@ from dmap.errors import Refusal
 
 
 class Command(BaseCommand):
-
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color")
     }
@@ -33,6 +33,11 @@ def pairs(flag: str, settings: Iterable[str]) -> QueryDict:
             raise Refusal(f'{flag} takes KEY=VALUE, and was given "{setting}".')
         query.appendlist(key.strip(), value)
     return query
+
+
+def listed(text: str) -> list[str]:
+    """The items of a comma list. One that holds a comma is put in double quotes."""
+    return [item.strip() for row in csv.reader([text], skipinitialspace=True) for item in row if item.strip()]
 
 
 def checked(form: BaseForm) -> dict:

@@ -1,4 +1,4 @@
-from django.urls import URLPattern
+from dmap.imports.pages import categories, status
 
 app_name = "imports"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [*status.urlpatterns, *categories.urlpatterns]

@@ -13,6 +13,7 @@ from dmap.accounts.models import Role
 from dmap.jobs.models import Run
 
 QUIET_S = 0.25
+SHORT_S = 0.5  # a command that ends sooner shows no progress
 
 
 class Cancelled(Exception):
@@ -24,6 +25,7 @@ class Work:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self._began = time.monotonic()
         self._reported = 0.0
 
     def progress(self, share: float, stage: str) -> None:
@@ -31,9 +33,13 @@ class Work:
         if not is_new and time.monotonic() - self._reported < QUIET_S:
             return
         self.run.stage, self._reported = stage, time.monotonic()
-        if is_new and self.run.by_command:
+        if is_new and self.run.by_command and time.monotonic() - self._began > SHORT_S:
             print(f"{share:4.0%} {stage}", file=sys.stderr, flush=True)
-        if not Run.objects.using("aside").filter(id=self.run.id, cancel_asked=False).update(progress=share, stage=stage):
+        if (
+            not Run.objects.using("aside")
+            .filter(id=self.run.id, cancel_asked=False)
+            .update(progress=share, stage=stage)
+        ):
             raise Cancelled
 
     def wait(self, waited_s: float) -> None:

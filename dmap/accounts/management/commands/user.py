@@ -20,7 +20,9 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("action", choices=["add", "change", "unlock", "reset"])
         parser.add_argument("name")
-        parser.add_argument("--role", choices=Role.values, help="a new account is an officer unless this says otherwise")
+        parser.add_argument(
+            "--role", choices=Role.values, help="a new account is an officer unless this says otherwise"
+        )
         parser.add_argument("--grant", action="append", default=[], choices=CLEARANCES, help="a clearance to give")
         parser.add_argument("--revoke", action="append", default=[], choices=CLEARANCES, help="a clearance to take")
 

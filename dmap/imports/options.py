@@ -1,0 +1,61 @@
+"""What an admin says about a file, and what DMAP says back."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from dmap.errors import Refusal
+
+COUNTS = ("read", "added", "updated", "unchanged", "duplicate", "rejected", "located", "unlocated")
+
+
+@dataclass
+class Options:
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    crs: str | None = None
+    where: dict[str, list[str]] | None = None  # None repeats the source's
+    date_order: str | None = None
+    times: str | None = None
+    keep: list[str] | None = None  # None repeats the source's
+    sheet: str | None = None
+    as_of: str | None = None  # dates are ISO text, since options are stored as JSON
+    replace_from: str | None = None
+    replace_to: str | None = None
+    confirmed: bool = False
+    # For attribute tables.
+    year: int | None = None
+    population: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass
+class Report:
+    """read = added + updated + unchanged + duplicate + rejected."""
+
+    read: int = 0
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    duplicate: int = 0
+    rejected: int = 0
+    located: int = 0
+    unlocated: int = 0
+    skipped: int = 0  # left out by a filter, and so not counted as read
+    removed: int = 0  # stored before, and gone now
+    tallies: Counter[str] = field(default_factory=Counter)  # rows that a special rule touched
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # the import waits until these are confirmed
+    preview: dict[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"tallies": dict(self.tallies)}
+
+    def check(self) -> None:
+        accounted = self.added + self.updated + self.unchanged + self.duplicate + self.rejected
+        if accounted != self.read:
+            raise Refusal(f"DMAP read {self.read:,} rows but accounted for {accounted:,}, so it imported none.")

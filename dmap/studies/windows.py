@@ -46,10 +46,8 @@ def read(records: Records, zone: ZoneInfo, unknown_at: Sequence[str] = ()) -> Ti
     frame = stored.filter(pl.col("weight") > 0).with_columns(pl.col("start", "end").dt.epoch("s"))
     start_s = frame["start"].to_numpy(writable=True)
     end_s = frame["end"].fill_null(frame["start"]).to_numpy(writable=True)
-    clock = (
-        Clock.of(zone, int(start_s.min()), int(max(start_s.max(), end_s.max())) + 31 * DAY_S) if len(frame) else None
-    )
-    clock = clock or aoristic.STEADY
+    times_s = np.r_[start_s, end_s] if len(frame) else np.zeros(1, int)
+    clock = Clock.of(zone, int(times_s.min()) - DAY_S, int(times_s.max()) + 31 * DAY_S)
     known_to = {name: (frame["precision"] == name).to_numpy(writable=True) for name in ("minute", *_UNITS)}
     has_end, length_s, local_s = frame["end"].is_not_null().to_numpy(), end_s - start_s, clock.local(start_s)
 

@@ -1,7 +1,5 @@
 """When it happens: each record spread over its time window."""
 
-from datetime import date, timedelta
-
 import numpy as np
 import polars as pl
 from django import forms
@@ -82,17 +80,8 @@ def compute(inputs: Inputs) -> Result:
     outputs = [*pictures, hour_of_week, *parts, *_lengths(timed), _rules(timed, as_package)]
     if by_area:
         outputs.append(by_area.table)
-    said = findings.of(inputs, timed, week.reshape(7, 24), _weekdays_in(inputs, covered), parts[1].frame)
+    said = findings.of(inputs, timed, week.reshape(7, 24), blocks.covered_days(selection, covered), parts[1].frame)
     return Result(said, outputs)
-
-
-def _weekdays_in(inputs: Inputs, covered: coverage.Covered) -> np.ndarray:
-    """How many Mondays, Tuesdays and so on the period has."""
-    if not (covered.overlaps and covered.first and covered.through):
-        return np.ones(7)
-    first = max(inputs.selection.first or date.min, covered.first)
-    days = (min(inputs.selection.last or date.max, covered.through) + timedelta(1) - first).days
-    return np.bincount((first.weekday() + np.arange(days)) % 7, minlength=7)
 
 
 def _lengths(timed: windows.Timed) -> list[Output]:

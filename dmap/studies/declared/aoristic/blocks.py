@@ -12,7 +12,7 @@ from analysis.aoristic import DAY_S, WEEK_S, Blocks, Windows
 from dmap.errors import Refusal
 from dmap.outputs.kinds import Chart, Series, Table, numbers
 from dmap.records import coverage
-from dmap.records.selection import NOUNS
+from dmap.records.selection import NOUNS, Selection
 from dmap.studies import windows
 from dmap.studies.declaration import Inputs
 
@@ -66,18 +66,28 @@ def of_dates(inputs: Inputs, timed: windows.Timed, covered: coverage.Covered) ->
         notes.append(f"It takes in {carried:,.0f} {noun} whose windows opened before {first} and were still open.")
     if (outside := events - sums.sum()) >= 0.05:
         notes.append(f"Of {events:,.0f} {noun}, a share equal to {outside:,.1f} falls outside these dates.")
-    for block in range(count):
-        begin, end = (first + timedelta(day) for day in (block * days // count, ((block + 1) * days - 1) // count))
-        is_inside = (covered.first or first) <= begin and end <= (covered.through or last)
-        if not (is_inside and sums[block]) and not coverage.of(replace(selection, first=begin, last=end)).overlaps:
-            sums[block] = np.nan
-    if np.isnan(sums).any():
+    known = np.isin(np.arange(days) + blocks.origin_s // DAY_S, covered_days(selection, covered))
+    by_block = [known[block * days // count : -(-(block + 1) * days // count)] for block in range(count)]
+    is_empty, is_whole = (np.array([test(part) for part in by_block]) for test in (lambda part: not part.any(), all))
+    sums[is_empty] = np.nan
+    if is_empty.any():
         notes.append("Grey parts have no data.")
-    frame = _frame(blocks, "%Y-%m-%dT%H:%M", sums, events)
+    frame = _frame(blocks, "%Y-%m-%dT%H:%M", sums, events).with_columns(complete=is_whole)
+    if short := [start[:10] for start in frame["from"].filter(~is_empty & ~is_whole)]:
+        notes.append(f"The parts from {', '.join(short)} lack data for some days, so do not compare them.")
     labels = frame["from"].str.head(10) if count <= days else frame["from"].str.replace("T", " ")
     title = "Through the dates"
     chart = Chart("blocks", title, labels.to_list(), [Series("Aoristic sum", numbers(sums))], noun.capitalize(), notes)
     return chart, Table("blocks", title, frame, notes)
+
+
+def covered_days(selection: Selection, covered: coverage.Covered) -> np.ndarray:
+    """The selected period's days that have data, counted from 1970."""
+    if not (covered.first and covered.through):
+        return np.zeros(0, int)
+    first, last = max(selection.first or date.min, covered.first), min(selection.last or date.max, covered.through)
+    days = (first + timedelta(step) for step in range((last - first).days + 1))
+    return np.array([(day - EPOCH.date()).days for day in days if covered.is_whole(day, day)], int)
 
 
 def _frame(blocks: Blocks, written: str, sums: np.ndarray, events: float) -> pl.DataFrame:

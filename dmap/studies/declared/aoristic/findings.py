@@ -2,6 +2,7 @@
 
 import calendar
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -18,10 +19,10 @@ LONG_S = 8 * HOUR_S
 CHANCE = 0.05
 
 
-def of(inputs: Inputs, timed: Timed, week: np.ndarray, weekdays: np.ndarray, blocks: pl.DataFrame) -> Findings:
-    """`week` holds the sums by weekday and hour, and `weekdays` how often each occurs in the period."""
+def of(inputs: Inputs, timed: Timed, week: np.ndarray, covered_days: np.ndarray, blocks: pl.DataFrame) -> Findings:
+    """`week` holds the sums by weekday and hour, and `covered_days` the period's days that have data."""
     selection, weight, noun = inputs.selection, timed.windows.weight, NOUNS[inputs.selection.records]
-    events, hours, days = int(weight.sum()), week.sum(axis=0), week.sum(axis=1)
+    events, hours = int(weight.sum()), week.sum(axis=0)
     figures = {"records": len(weight), "events": events, "rules": timed.touched, "heaps": timed.heaps}
     says = []
 
@@ -36,13 +37,17 @@ def of(inputs: Inputs, timed: Timed, week: np.ndarray, weekdays: np.ndarray, blo
         )
         figures |= {"busiest_hours_from": first, "busiest_hours_share": most / events, "hours_p_value": chance}
 
+    weekdays = np.bincount((covered_days - aoristic.A_MONDAY_S // DAY_S) % 7, minlength=7)
+    # A daily average is taken over the days that have data, and so only of the records that start on them.
+    counted = weight * np.isin(timed.windows.clock.local(timed.windows.start_s) // DAY_S, covered_days)
     if selection.weekdays:
         weekdays = weekdays * np.isin(np.arange(1, 8), selection.weekdays)
     if timed.touched["month_only"] == len(weight):
         says.append("They are dated only to the month, so nothing can be said about weekdays either.")
-    elif np.count_nonzero(weekdays) > 1:
+    elif np.count_nonzero(weekdays) > 1 and counted.any():
+        days = aoristic.spread(replace(timed.windows, weight=counted), aoristic.Blocks(7, aoristic.WEEK_S))
         rates = np.divide(days, weekdays, out=np.full(7, np.nan), where=weekdays > 0)
-        chance = aoristic.chance_of_unevenness(days, weekdays, weight)
+        chance = aoristic.chance_of_unevenness(days, weekdays, counted)
         high, low = int(np.nanargmax(rates)), int(np.nanargmin(rates))
         says.append(
             f"{calendar.day_name[high]} is the busiest day, with {_rate(rates[high])} on average, and "

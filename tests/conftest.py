@@ -161,3 +161,18 @@ def work():
             runner.execute(run.id)
 
     return execute_all
+
+
+@pytest.fixture(scope="session")
+def milwaukee_site(tmp_path_factory):
+    """A running site with all of Milwaukee, loaded by the script in the docs. Tests leave its data as they find it."""
+    from tests.reference_data import reference
+    from tests.sites import run_example, serving
+
+    data, folder = reference("milwaukee"), tmp_path_factory.mktemp("milwaukee") / "data"
+    if loaded := os.environ.get("DMAP_TEST_MILWAUKEE"):  # a stopped, loaded folder to copy, which saves a minute
+        shutil.copytree(loaded, folder)
+    with serving(folder) as site:
+        site.set_up = None if loaded else run_example("milwaukee", folder, data)
+        yield site
+    shutil.rmtree(folder)

@@ -1,4 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from dmap.maps import views
 
 app_name = "maps"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", views.page, name="map"),
+    path("marks", views.marks, name="marks"),
+    path("records", views.records, name="records"),
+    path("table", views.table, name="table"),
+]

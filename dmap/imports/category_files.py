@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -41,7 +42,8 @@ def write(path: Path | str, actor: Actor) -> int:
     codes = Code.objects.order_by("source__kind", "source__name", "text").values_list(
         "source__kind", "source__name", "text", "category__name", "groups", "initiator", "reviewed"
     )
-    schema = dict.fromkeys(COLUMNS, pl.String) | {"groups": pl.List(pl.String), "reviewed": pl.Boolean}
+    types: dict[str, Any] = {"groups": pl.List(pl.String), "reviewed": pl.Boolean}
+    schema = {column: types.get(column, pl.String) for column in COLUMNS}
     table = pl.DataFrame([*declared, *codes], schema, orient="row")
     audit.log(actor, "export categories", f"{len(codes)} codes")
     write_table(

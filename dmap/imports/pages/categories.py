@@ -45,7 +45,7 @@ def codes_page(request: HttpRequest) -> HttpResponse:
     counted = Source.objects.annotate(total=Count("codes"), unreviewed=Count("codes", Q(codes__reviewed=False)))
     sources = list(counted.filter(total__gt=0).order_by("kind", "name"))
     source = wanted.cleaned_data["source"] or min(sources, key=lambda each: not each.unreviewed, default=None)
-    if request.method == "POST" and wanted.cleaned_data["source"]:
+    if request.method == "POST" and source and wanted.cleaned_data["source"]:
         with mapping.editing():
             tally = mapping.change_codes(_changes(request.POST, source, wanted.codes(source)), Actor.of(request))
         messages.success(request, str(tally))
@@ -128,7 +128,7 @@ def category_page(request: HttpRequest, category_id: int | None = None) -> HttpR
     """The list of categories, beside the form for one of them or for a new one."""
     seeded()
     category = get_object_or_404(Category, id=category_id) if category_id else Category()
-    form = {"name": category.name, "groups": category.groups, "error": ""}
+    form: dict[str, Any] = {"name": category.name, "groups": category.groups}
     if request.method == "POST":
         form = {"name": request.POST.get("name", category.name), "groups": request.POST.getlist("groups")}
         try:
@@ -144,7 +144,7 @@ def category_page(request: HttpRequest, category_id: int | None = None) -> HttpR
             return redirect("imports:category-list")
     listed = sorted(Category.objects.annotate(total=Count("codes")), key=_by_name)
     context = {"category": category, "form": form, "listed": listed, "standard": wording.CATEGORIES}
-    status = 400 if form["error"] else 200
+    status = 400 if "error" in form else 200
     return render(request, "imports/categories_list.html", context | {"groups": Category.GROUPS}, status=status)
 
 

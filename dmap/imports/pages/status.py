@@ -152,7 +152,7 @@ def _state_through(request: HttpRequest, source: Source) -> None:
         coverage.state_through(source, day, Agency.current().today)
         revisions.raise_data()
         audit.log(request, "set complete-through", f"source {source.id}: {before} -> {source.complete_through}")
-    messages.success(request, f"{source.name} is complete through {coverage.said(source.complete_through)}.")
+    messages.success(request, "The complete-through date is saved.")
 
 
 urlpatterns = [

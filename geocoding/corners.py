@@ -64,6 +64,7 @@ def _cheapest(index: Index, pairs: list[Pair]) -> list[tuple[Spot, Pair]]:
         equals = [pair for pair in group if not (pair[0].is_doubtful and pair[1].is_doubtful)]
         for way in CORNER_WAYS:
             corners = [(spot, pair) for pair in equals for spot in way(index, pair[0].street, pair[1].street)]
+            corners = [(spot, pair) for spot, pair in corners if not (spot.doubtful and _cost(pair) > Change.replaced)]
             if corners:
                 return [corner for corner in corners if not corner[0].reason] or corners
     return []

@@ -7,15 +7,16 @@ import json
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from math import dist
 from typing import ClassVar
 
+from geocoding.choosing import ONE_PLACE_M
 from geocoding.geobase import Geobase
 from geocoding.index import Index
 from geocoding.names import clean, place_name
 from geocoding.parsing import Reading, read
 from geocoding.results import Candidate, Match, Precision, Spot, unlocated
-from geocoding.choosing import ONE_PLACE_M
 from geocoding.steps import Knowledge, locate
 from geocoding.suggestions import Suggester
 from geocoding.towns import Towns
@@ -24,7 +25,7 @@ from geocoding.towns import Towns
 class Gazetteer:
     """An immutable index of one geobase, safe to share between threads."""
 
-    FORMAT: ClassVar[int] = 3  # rises whenever a saved gazetteer would differ from one built afresh
+    FORMAT: ClassVar[int] = 5  # rises whenever a saved gazetteer would differ from one built afresh
 
     def __init__(self, known: Knowledge, suggester: Suggester) -> None:
         self._known = known
@@ -73,7 +74,7 @@ class Gazetteer:
 
     def with_towns(self, towns: Iterable[str]) -> Gazetteer:
         """The same index, with these names added to those that mean this town."""
-        return Gazetteer(self._known._replace(towns=Towns((*self.towns, *towns))), self._suggester)
+        return Gazetteer(replace(self._known, towns=Towns((*self.towns, *towns))), self._suggester)
 
     def geocode(self, text: str | None, zip: str | None = "") -> Match:
         reading = read(text or "", self._known.towns.names)
@@ -132,7 +133,7 @@ def home_towns(texts: Iterable[str | None], gazetteer: Gazetteer) -> list[str]:
     addresses the geobase has nearly all of: a postal name for part of the town.
     """
     known = gazetteer._known
-    anywhere = known._replace(towns=Towns(()))
+    anywhere = replace(known, towns=Towns(()))
     readings = [read(text or "", known.towns.names) for text in dict.fromkeys(texts)]
     by_suffix: dict[str, list[Reading]] = defaultdict(list)
     for reading in readings:

@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from math import dist, hypot
 
+from geocoding.house_numbers import BLOCK_NUMBERS, Number
 from geocoding.index import BOTH_SIDES, Index, Moved, Point
-from geocoding.parsing import BLOCK_NUMBERS, Number
 from geocoding.results import Precision, Spot
 
 REACH_NUMBERS = 100  # how far "nearest number" may reach, in numbers and in metres

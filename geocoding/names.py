@@ -16,6 +16,7 @@ _REMARK = re.compile(r"\([^()]*\)")
 _NUMERAL = re.compile(r"(\d{1,4})(?:ST|ND|RD|TH|D)?")
 _RUN_TOGETHER = re.compile(r"\b([NSEW]?)(\d+(?:ST|ND|RD|TH))(ST|AVE?|PL)?\b")
 _PARTED = re.compile(r"(?<=\d) (?=(?:ND|TH)\b|(?:ST|RD) (?:ST|AV|PL))")
+_LETTER_FOR_ZERO = re.compile(r"(?<=\d)O(?=TH\b)")
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W_]+|&")
 
@@ -44,7 +45,7 @@ class StreetName(NamedTuple):
 def street_words(text: str) -> list[str]:
     """The words of a cleaned name, with N41STST and 2 ND set right."""
     if _DIGIT.search(text):
-        text = _RUN_TOGETHER.sub(r"\1 \2 \3", _PARTED.sub("", text))
+        text = _RUN_TOGETHER.sub(r"\1 \2 \3", _PARTED.sub("", _LETTER_FOR_ZERO.sub("0", text)))
     return [word for word in _WORD.findall(text) if word not in TRAVEL_WORDS]
 
 

@@ -1,7 +1,7 @@
 """The algorithm. Each step answers, or passes the string on to the next."""
 
+from dataclasses import dataclass
 from math import dist
-from typing import NamedTuple
 
 from geocoding.choosing import MOST_CANDIDATES, ONE_PLACE_M, as_guessed, candidates, settle, written_key
 from geocoding.corners import corners_of
@@ -18,7 +18,8 @@ ADJOINING_M = 150
 _STANDING = {"exact": 0, "street_changed": 0, "renamed": 0, "nearest": 2}
 
 
-class Knowledge(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Knowledge:
     index: Index
     places: dict[str, list[Spot]]
     towns: Towns
@@ -131,7 +132,8 @@ def not_found(index: Index, reading: Reading) -> Match:
         others = [spot for guess in guesses for spot in on_street(index, guess.street, number, "")]
     for text in (where.street, *where.crosses[: 0 if number else 1]):
         if not is_sure(index.finder.find(text), below=Change.replaced):
-            return unlocated("no_street", f"No street is called {text}.", key, reading.unit, candidates(others))
+            reason = f"No street is called {text}" + (", and none like it fits." if index.finder.find(text) else ".")
+            return unlocated("no_street", reason, key, reading.unit, candidates(others))
     if number:
         wanted = numbers_text(number).lower() if number.is_block else f"number at or near {number.first}"
         return unlocated("no_number", f"{where.street} has no {wanted}.", key, reading.unit, candidates(others))

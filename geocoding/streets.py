@@ -32,6 +32,8 @@ class Change(IntEnum):
     shortened = 5
     replaced = 20
     respelled = 30
+    loosely_respelled = 32
+    barely_alike = 33
     reversed = 45
 
 
@@ -49,8 +51,9 @@ class Guess(NamedTuple):
 
     @property
     def is_long_shot(self) -> bool:
-        """Doubtful in one part of the name, and changed in another too."""
-        return self.is_doubtful and self.cost not in (Change.replaced, Change.respelled)
+        """Doubtful in one part of the name and changed in another too, except for a plain slip with parts left out."""
+        is_slip = Change.respelled <= self.cost <= Change.loosely_respelled
+        return self.cost > Change.replaced and not is_slip
 
 
 Tiers = tuple[tuple[Guess, ...], ...]
@@ -98,19 +101,23 @@ class StreetFinder:
         return [
             Guess(Change.respelled, streets[position], self._read_as(streets[position]))
             for name, _, position in alike
-            if name == alike[0][0] and _direction_cost(written, self._own[streets[position]]) < Change.replaced
+            if name == alike[0][0]
+            and (abs(len(name) - len(written.name)) <= 2 or written.name not in self._by_name)
+            and _direction_cost(written, self._own[streets[position]]) < Change.replaced
         ]
 
     def _find(self, text: str) -> Tiers:
-        """Guesses grouped by equal cost. Each way of matching is tried only if those before it found nothing."""
+        """Guesses grouped by equal cost. The ways of matching are tried in turn until one is beyond doubt."""
         words = street_words(text)
+        guesses: list[Guess] = []
         for way in (self._same_name, self._cut_short, self._without_last_words, self._other_name):
-            best: dict[int, Guess] = {}
-            for guess in sorted(way(words)):
-                best.setdefault(guess.street, guess)
-            if best:
-                return tuple(tuple(tier) for _, tier in groupby(best.values(), key=lambda guess: guess.cost))
-        return ()
+            guesses += way(words)
+            if not all(guess.is_doubtful for guess in guesses):
+                break
+        best: dict[int, Guess] = {}
+        for guess in sorted(guesses):
+            best.setdefault(guess.street, guess)
+        return tuple(tuple(tier) for _, tier in groupby(best.values(), key=lambda guess: guess.cost))
 
     def _same_name(self, words: list[str]) -> Iterator[Guess]:
         direction, name, kind, quadrant = split_street(words)
@@ -147,8 +154,8 @@ class StreetFinder:
             yield from self._named(written, other, Change.shortened if was_cut else LONG_SHOT)
         for end in range(LONG_NAME, len(name)):  # it was the geobase that cut the name
             yield from self._named(written, name[:end], Change.replaced)
-        for other, slips in self._spelled_like(name):
-            yield from self._named(written, other, Change.respelled + (slips > 1 and len(name) < 10))
+        for other, cost in self._spelled_like(name):
+            yield from self._named(written, other, cost)
         if not kind and len(name_words) > 1:  # the slip may be in the type
             for slipped in process.extract(name_words[-1], list(TYPES), scorer=OSA.distance, score_cutoff=1):
                 retyped = StreetName(direction, compact(name_words[:-1]), TYPES[slipped[0]], quadrant)
@@ -169,15 +176,20 @@ class StreetFinder:
 
     def _spelled_like(self, name: str) -> Iterator[tuple[str, int]]:
         """One slip in a short name and two in a long one, or one more if the names sound the same."""
-        if len(name) < 4:
+        if len(name) < 3:
             return
         allowed = 1 if len(name) < 8 else 2
         sounds_same = self._by_sound.get(jellyfish.metaphone(name), ())
         cutoff = allowed + bool(sounds_same)
         for other, slips, _ in process.extract(name, self._names, scorer=OSA.distance, score_cutoff=cutoff, limit=8):
-            alike = other in sounds_same or (slips <= allowed and (other[0] == name[0] or len(name) > 5))
-            if alike and re.findall(r"\d+", other) == re.findall(r"\d+", name):
-                yield other, int(slips)
+            if (slips <= allowed or other in sounds_same) and re.findall(r"\d+", other) == re.findall(r"\d+", name):
+                letters_per_slip = len(name) / max(slips, 1) - 2 * (
+                    other[0] != name[0]
+                )  # first letters are seldom wrong
+                if letters_per_slip >= 6:
+                    yield other, Change.respelled
+                else:
+                    yield other, Change.loosely_respelled if letters_per_slip >= 4 else Change.barely_alike
 
     def _named(self, written: StreetName, name: str, name_cost: int) -> Iterator[Guess]:
         for known, street, is_alias in self._by_name.get(name, ()):

@@ -7,10 +7,11 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from geocoding.corners import by_centrelines
+from geocoding.house_numbers import Number
 from geocoding.houses import at_door, exact_address, on_street
 from geocoding.index import Index
 from geocoding.names import compact, place_name, split_street, street_words
-from geocoding.parsing import Number, Reading
+from geocoding.parsing import Reading
 from geocoding.results import Spot
 from geocoding.streets import Change
 from geocoding.words import DIRECTIONS, ORDINALS

@@ -1,5 +1,12 @@
 """The vocabulary of US addresses: postal abbreviations, and the two-letter ones of dispatch systems."""
 
+from collections.abc import Iterable
+
+
+def either(spellings: Iterable[str]) -> str:
+    """A regular expression for any of the words, longest first."""
+    return "|".join(sorted(spellings, key=len, reverse=True))
+
 
 def _spellings(groups: str) -> dict[str, str]:
     """Every word of each comma-separated group, mapped to the group's first."""
@@ -21,6 +28,7 @@ PLAIN_TYPES = _spellings(
     CT COURT CRT, LN LA LANE, WAY WA WY, TER TR TERR TERRACE TE, CIR CR CIRCLE CIRC CI, PKWY PARKWAY PKY PKWAY PW PY,
     HWY HIGHWAY HW HY, TRL TRAIL TL, ALY ALLEY, TPKE TPK TURNPIKE, EXPY EXPRESSWAY EXPWY, FWY FREEWAY FRWY"""
 )
+PLAIN_TYPE = either(PLAIN_TYPES)
 TYPES = PLAIN_TYPES | _spellings(
     """PARK PK PRK, SQ SQUARE SQR, PLZ PLAZA PZ, BRG BRIDGE BRDG, CRES CRESCENT, CV COVE, XING CROSSING, LNDG LANDING,
     EXT EXTENSION, CTR CENTER CENTRE, HTS HEIGHTS, PT POINT, BYP BYPASS, CSWY CAUSEWAY, RDWY ROADWAY, TRCE TRACE,
@@ -32,10 +40,12 @@ KINDRED_TYPES = ({"PARK", "PKWY", "PIKE"}, {"TER", "TRL"}, {"CIR", "CRES"})
 NAME_WORDS = _spellings(
     """ST SAINT STREET, MOUNT MT, FORT FT, DR DOCTOR, JR JUNIOR, MONSIGNOR MSGR MSR, REV REVEREND, GENERAL GEN,
     HIGHWAY HWY, ROUTE RT RTE, AVENUE AVE AV, ROAD RD, PARK PK, PARKWAY PKWY, SQUARE SQ, CENTER CTR CENTRE,
-    HEIGHTS HTS, POINT PT, HILL HL, CREEK CRK, LAKE LK, MOUNTAIN MTN, VALLEY VLY, RIDGE RDG, I INTERSTATE IH, AND &"""
+    HEIGHTS HTS, POINT PT, HILL HL, CREEK CRK, LAKE LK, MOUNTAIN MTN, VALLEY VLY, RIDGE RDG, GARDENS GDNS,
+    I INTERSTATE IH, AND &"""
 )
 TITLES = frozenset(_words("DR JR SR REV MONSIGNOR GENERAL"))
 ROUTE_WORDS = frozenset(_words("HIGHWAY ROUTE ROAD COUNTY CO STATE US USH STH SR FARM RANCH TOWNSHIP"))
+NO_NAME = frozenset({"AND", "AT", "OF", "BLOCK", *DIRECTIONS, *ROUTE_WORDS})  # these cannot end a street's name
 TRAVEL_WORDS = frozenset(_words("NB SB EB WB NORTHBOUND SOUTHBOUND EASTBOUND WESTBOUND"))
 
 _CARDINALS = _words(

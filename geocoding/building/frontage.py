@@ -53,14 +53,13 @@ def renamed_segments(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Cent
     pairs = homeless.select("door", "number", "x", "y", twin="street")[door]
     pairs = pairs.with_columns(segment=pl.Series(segment, dtype=pl.Int32)).join(spans, on="segment")
     pairs = _covering(pairs, centrelines).filter(pl.col("off") <= TWIN_M)
-    taken = doors.select("street", "number").filter(pl.col("street").is_in(pairs["street"].implode()))
-    pairs = pairs.join(taken, on=["street", "number"], how="anti")
-    # A segment that has doors of its own is a neighbour with similar numbers, not the same street.
-    own = doors.filter(pl.col("off") <= TWIN_M, pl.col("street").is_in(pairs["street"].implode()))
-    own = own.select("street", "number", hundred=pl.col("number") // 100)
-    suspects = by_hundred(spans.join(pairs.select("segment"), on="segment", how="semi"))
-    lived_on = suspects.join(own, on=["street", "hundred"]).filter(pl.col("number").is_between("low", "high"))
-    pairs = pairs.join(lived_on.select("segment"), on="segment", how="anti")
+    own = doors.filter(pl.col("street").is_in(pairs["street"].implode()))
+    both_names = pairs.join(own, on=["street", "number", "x", "y"], how="semi")
+    # Any other segment with doors of its own is a neighbour with similar numbers, not the same street.
+    suspects = by_hundred(spans.join(pairs, on="segment", how="semi"))
+    lived_on = suspects.join(own.select("street", "number", hundred=pl.col("number") // 100), on=["street", "hundred"])
+    lived_on = lived_on.filter(pl.col("number").is_between("low", "high"))
+    pairs = pl.concat([both_names, pairs.join(lived_on, on="segment", how="anti")])
     pairs = pairs.filter(pl.col("number").n_unique().over("street", "twin") >= 3)
     return pairs.select("segment", "street", "twin").unique().sort(pl.all())
 
@@ -138,7 +137,7 @@ def _front_large_parcels(doors: pl.DataFrame, shapes: np.ndarray, centrelines: C
     """To the part of the parcel nearest to where the ranges put the number or, failing that, nearest to the street."""
     large = doors.filter("borrowed", ~pl.col("far"))
     large = large.filter(shapely.area(shapes)[large["shape"].to_numpy()] > LARGE_PARCEL_M**2)
-    front = shapely.points(large["front_x"].fill_null(0).to_numpy(), large["front_y"].fill_null(0).to_numpy())
+    front = np.asarray(shapely.points(large.select("front_x", "front_y").fill_null(0).to_numpy()))
     unranged = large["off"].is_null().to_numpy()
     front[unranged] = centrelines.of_streets(large["street"].filter(unranged))
     parcel = shapes[large["shape"].to_numpy()]

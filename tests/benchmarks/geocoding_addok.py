@@ -1,4 +1,4 @@
-"""Addok, set up as favourably as its documentation allows, in its own environment and on its own Redis."""
+"""Addok, with its faster Redis client and street-type synonyms, in its own environment and on its own Redis."""
 
 import contextlib
 import json
@@ -46,7 +46,7 @@ def installed():
     if not (folder / "bin" / "addok").exists():
         print(f"Installing Addok {VERSION} in {folder}...", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        subprocess.run([folder / "bin" / "pip", "install", "--quiet", f"addok=={VERSION}"], check=True)
+        subprocess.run([folder / "bin" / "pip", "install", "--quiet", f"addok[perf]=={VERSION}"], check=True)
     return folder / "bin"
 
 

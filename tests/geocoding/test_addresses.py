@@ -123,6 +123,7 @@ def test_a_slip_is_matched_but_doubtful(text):
 
 def test_two_guesses_at_once_need_the_very_door():
     assert geocode("14 N MCKINLY BLVD").label == "14 MC KINLEY BLVD"
+    assert geocode("550 MCKINLY").label == "550 MC KINLEY BLVD"  # an omitted type is no guess
     assert geocode("550 N MCKINLY BLVD").x is None
 
 

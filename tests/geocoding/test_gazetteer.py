@@ -59,6 +59,7 @@ def test_many_keeps_order_and_each_row_s_zip():
         "14 OAK ST, WEST RIVERTON",
         "14 Oak St Lakeside, NY 10710",
         "14 Oak St Oak Park IL",
+        "14 Oak St New Riverton, NJ",
         "14 OAK ST, ST FRANCIS",
         "OAK ST / 2ND AVE, LAKESIDE",
         "650 OAK ST,WA",
@@ -68,6 +69,21 @@ def test_another_town_gets_no_point_and_its_own_history(text):
     match = riverton().geocode(text)
     assert (match.x, match.method) == (None, "out_of_town")
     assert match.key not in ("", "14 OAK ST", "650 OAK ST", "2ND AVE & OAK ST")
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("100 ASH ST NW RIVERTON", "100 ASH ST NW"),
+        ("100 OAK PARKWAY SOUTH 11101", "100 OAK PKWY S"),
+        ("100 LA SALLE 11101", "100 LASALLE"),
+        ("100 N DR ANNA COLE, NJ 11101", "100 N DRANNACOLE"),
+        ("100 7TH ST BRDG RIVERTON, NJ", "100 7THST BRG"),
+        ("ASH ST & RIVERTON", "ASH ST & RIVERTON AVE"),
+    ],
+)
+def test_the_end_of_a_street_s_name_is_not_taken_for_a_town(text, key):
+    assert riverton().geocode(text).key == key
 
 
 def test_the_home_suffix_is_learned_from_a_file():

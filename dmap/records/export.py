@@ -18,7 +18,7 @@ from dmap.records import categories
 from dmap.records.models import Records, Source
 from dmap.records.selection import Selection
 
-ROWS_AT_ONCE = 100_000
+ROWS_AT_ONCE = 50_000
 COLUMNS = (
     *("id", "start", "end", "category", "address", "lon", "lat", "match"),
     *("case", "codes", "disposition", "count", "source", "reported", "time_precision", "matched_address"),

@@ -36,6 +36,7 @@ class Timed:
     windows: Windows
     locations: pl.Series
     is_untimed: np.ndarray  # the time of day is unknown
+    has_window: np.ndarray  # it has a time of day, and an end more than a minute later
     touched: dict[str, int]  # records, by rule; one record may meet several
     heaps: dict[str, int]  # exact times piled up at midnight or noon, and taken as written
 
@@ -73,7 +74,8 @@ def read(records: Records, zone: ZoneInfo, unknown_at: Sequence[str] = ()) -> Ti
     }
     touched = {rule: int(mask.sum()) for rule, mask in met.items()} | {"retracted": len(stored) - len(frame)}
     is_untimed = known_to["day"] | known_to["month"] | is_unknown
-    return Timed(windows, frame["location"], is_untimed, touched, {name: n for name, n in heaps.items() if n})
+    has_window, heaps = ~is_untimed & (length_s > MINUTE_S), {name: count for name, count in heaps.items() if count}
+    return Timed(windows, frame["location"], is_untimed, has_window, touched, heaps)
 
 
 def _whole(utc_s: np.ndarray, unit: str, zone: ZoneInfo) -> tuple[np.ndarray, np.ndarray]:

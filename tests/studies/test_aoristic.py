@@ -63,7 +63,7 @@ def test_the_map_of_a_night_runs_into_the_next_day_and_accounts_for_every_record
     result = analyze("block_days=Fri", "block_hours=22-2")
     assert result["block_by_area"].rows() == [("East", 1.5, 3, 0.5), ("West", 1, 2, 0.5)]
     assert result["figures"]["events"] == 7 == approx(result["hour_of_week"]["sum"].sum())
-    assert "1 records with a count of zero or less" in result["left_out"][0]
+    assert result["left_out"] == ["Records left out for a count of zero or less, such as retractions: 1."]
     assert result["parameters"]["layer"] == ["beats"]
 
 

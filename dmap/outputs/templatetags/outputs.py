@@ -83,8 +83,8 @@ def _chart(chart: Chart) -> dict[str, Any]:
     labels = {
         size: [(f"{(at + 0.5) * slot:.2f}", chart.labels[at]) for at in range(0, len(chart.labels), step)]
         for size, step in (
-            ("narrow", scales.label_step(chart.labels, 38)),
-            ("wide", scales.label_step(chart.labels, 72)),
+            ("narrow", scales.label_step(chart.labels, 34)),
+            ("wide", scales.label_step(chart.labels, 66)),
         )
     }
     return {

@@ -29,7 +29,6 @@ LENGTHS = {  # each band by the shortest window in it
 
 class Form(StudyForm, where.BlockForm):
     advanced = ("conventions", "unknown_at", "estimate")
-    field_order = ["layer", "block_days", "block_hours", "cycle", "blocks"]
 
     layer = AreaLayer(label="Map by")
     cycle = Choice({"day": "The day", "week": "The week", "dates": "The range of dates"}, label="Chart the parts of")
@@ -41,11 +40,11 @@ class Form(StudyForm, where.BlockForm):
         help_text="Blank: the hours of a day, or the days of a week or range.",
     )
     conventions = Choice(
-        {"exact": "Exact", "ratcliffe": "As the R package aoristic"},
-        help_text="The package rounds to minutes and ignores changes of the clocks.",
+        {"exact": "Exact", "ratcliffe": "As in R's aoristic"},
+        help_text="The R package rounds to minutes and ignores changes of the clocks.",
     )
     estimate = Choice(
-        {"plain": "Plain", "em": "Also the iterated estimate"},
+        {"plain": "Plain", "em": "Plain and iterated"},
         help_text="Sharpens a profile that long windows flatten, but can mislead.",
     )
     unknown_at = fields.Choices(list(windows.HEAPS))
@@ -94,10 +93,9 @@ def _lengths(timed: windows.Timed) -> list[Output]:
     note = "Each bar starts where the one before it ends. Exact: an exact time or no end. Date: no time of day."
     title = "How long the windows are"
     series = [Series("Per cent", numbers(100 * frame["share"]))]
-    return [
-        Chart("window_lengths", title, short, series, "Per cent of records", [note]),
-        Table("window_lengths", title, frame),
-    ]
+    chart = Chart("window_lengths", title, short, series, "Per cent of the total", [note])
+    table = Table("window_lengths", title, frame)
+    return [chart, table] if timed.has_window.any() else [table]
 
 
 def _rules(timed: windows.Timed, as_package: bool) -> Table:

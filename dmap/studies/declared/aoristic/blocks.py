@@ -64,12 +64,12 @@ def of_dates(inputs: Inputs, timed: windows.Timed, covered: coverage.Covered) ->
     noun, notes = NOUNS[selection.records], []
     if carried := events - timed.windows.weight.sum():
         notes.append(f"It takes in {carried:,.0f} {noun} whose windows opened before {first} and were still open.")
-    if (outside := events - sums.sum()) >= 0.05:
-        notes.append(f"Of {events:,.0f} {noun}, a share equal to {outside:,.1f} falls outside these dates.")
     known = np.isin(np.arange(days) + blocks.origin_s // DAY_S, covered_days(selection, covered))
     by_block = [known[block * days // count : -(-(block + 1) * days // count)] for block in range(count)]
     is_empty, is_whole = (np.array([test(part) for part in by_block]) for test in (lambda part: not part.any(), all))
     sums[is_empty] = np.nan
+    if (outside := round(events - np.nansum(sums), 1)) > 0:
+        notes.append(f"Outside these dates or in parts with no data: {outside:,.10g} of {events:,.0f} {noun}.")
     if is_empty.any():
         notes.append("Grey parts have no data.")
     frame = _frame(blocks, "%Y-%m-%dT%H:%M", sums, events).with_columns(complete=is_whole)

@@ -55,12 +55,11 @@ def of(inputs: Inputs, timed: Timed, week: np.ndarray, covered_days: np.ndarray,
         )
         figures |= {"busiest_weekday": calendar.day_abbr[high], "weekdays_p_value": chance}
 
-    lengths_s = timed.windows.length_s[~timed.is_untimed]
-    if len(spread_s := lengths_s[lengths_s > MINUTE_S]):
+    if len(spread_s := timed.windows.length_s[timed.has_window]):
         median_s = float(np.median(spread_s))
         says.append(
-            f"{len(spread_s) / len(weight):.0%} of the records have a time window, and half of those are "
-            f"{_length(median_s)} or longer. Each is shared evenly among the hours of its window."
+            f"There is a time window on {len(spread_s):,} of the {len(weight):,} records, typically of "
+            f"{_length(median_s)}. Each of those is shared evenly among the hours of its window."
         )
         figures["median_window_hours"] = median_s / HOUR_S
     if "iterated" in blocks.columns:
@@ -72,20 +71,20 @@ def of(inputs: Inputs, timed: Timed, week: np.ndarray, covered_days: np.ndarray,
         )
 
     retracted = timed.touched["retracted"]
-    left_out = [f"{retracted:,} records with a count of zero or less, such as retractions, are left out."]
+    left_out = [f"Records left out for a count of zero or less, such as retractions: {retracted:,}."]
     return Findings(says, list(_cautions(inputs, timed, weekdays)), left_out if retracted else [], figures)
 
 
 def _cautions(inputs: Inputs, timed: Timed, weekdays: np.ndarray) -> Iterator[str]:
     spans, noun, touched = timed.windows, NOUNS[inputs.selection.records], timed.touched
     records, untimed = len(spans.weight), int(timed.is_untimed.sum())
-    if untimed < records and (spans.length_s[~timed.is_untimed] <= 1).all() and touched["no_end"]:
+    if untimed < records and not timed.has_window.any():
         yield (
             f"These {noun} have no end times, so each counts at its one recorded time. If that is when it was found "
             "or reported, this shows the hours of reporting."
         )
     if 0 < untimed < records:
-        yield f"{untimed:,} of {records:,} records have no time of day, and are spread over whole days."
+        yield f"Records with no time of day are spread over whole days: {untimed:,} of {records:,}."
     long_share = spans.weight[spans.length_s >= LONG_S].sum() / spans.weight.sum()
     if long_share >= 1 / 3 and untimed < records:
         yield (
@@ -99,7 +98,7 @@ def _cautions(inputs: Inputs, timed: Timed, weekdays: np.ndarray) -> Iterator[st
             f"Method (unknown_at={name})."
         )
     if touched["reversed"]:
-        yield f"{touched['reversed']:,} records end before they start, and are counted at their start."
+        yield f"Records that end before they start are counted at their start: {touched['reversed']:,} of {records:,}."
     if inputs.selection.hours or inputs.selection.weekdays:
         yield "The selection keeps only windows that start at certain hours or on certain days, which shapes the chart."
     elif weekdays.max() > 1.1 * weekdays.min():
@@ -139,5 +138,5 @@ def _rate(rate: float) -> str:
 
 def _length(seconds: float) -> str:
     if seconds < 2 * HOUR_S:
-        return f"{seconds // MINUTE_S:.0f} minutes"
-    return f"{seconds // HOUR_S:.0f} hours" if seconds < 2 * DAY_S else f"{seconds // DAY_S:.0f} days"
+        return f"{seconds / MINUTE_S:.0f} minutes"
+    return f"{seconds / HOUR_S:.0f} hours" if seconds < 2 * DAY_S else f"{seconds / DAY_S:.0f} days"

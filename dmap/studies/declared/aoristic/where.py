@@ -28,8 +28,8 @@ CELLS = [f"{day} {hour:02}" for day in WEEKDAYS for hour in range(24)]
 class BlockForm(forms.Form):
     """A Selection's `hours` and `weekdays` go by a window's start; these take the share of it that is in the block."""
 
-    block_days = fields.Weekdays(label="Days to map", widget=Words({"placeholder": "All, or such as Fri-Sun"}))
-    block_hours = fields.Hours(label="Hours to map", widget=Words({"placeholder": "The busiest, or such as 22-2"}))
+    block_days = fields.Weekdays(label="Days to map", widget=Words({"placeholder": "Such as Fri-Sun"}))
+    block_hours = fields.Hours(label="Hours to map", widget=Words({"placeholder": "Such as 22-2"}))
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,11 @@ def pictures(hour_of_week: Table, areas: ByArea | None, values: Mapping[str, Any
         [numbers(row) for row in week.T],
         f"{noun.capitalize()}, each shared among the hours of its window",
         [(hour, day) for day, hour in cells] if areas else [],
-        ["The outlined cells are those mapped."] if areas else [],
+        [
+            "The outlined cells are those mapped."
+            if areas
+            else "To map these hours, import an area layer such as beats."
+        ],
     )
     if not areas:
         return [grid]

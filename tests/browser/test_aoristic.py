@@ -1,0 +1,59 @@
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from tests.reference_data import reference
+
+
+def cell(page, weekday, hour):
+    return page.locator(".output-grid tbody tr").nth(hour).locator("td").nth(weekday)
+
+
+def test_washingtons_windows_are_charted_as_published(empty_site, visit):
+    folder = reference("reference/aoristic_dc")
+    empty_site.dmap("configure", "--timezone", "America/New_York")
+    empty_site.dmap("import", "incidents", folder / "dcburglaries.csv", "--crs", "EPSG:2248")
+    page = visit(empty_site, "admin", viewport={"width": 360, "height": 740}, color_scheme="dark")
+    page.get_by_role("link", name="Studies").click()
+    page.get_by_role("link", name="When it happens").click()
+    page.get_by_text("Method", exact=True).click()
+    page.get_by_label("Conventions").select_option("ratcliffe")
+    page.get_by_role("button", name="Run the study").click()
+
+    expect(page.locator(".findings")).to_contain_text("1,025 incidents")
+    published = pl.read_csv(folder / "published_dcburgsum.csv").drop("Range").to_numpy().ravel()
+    shown = [float(text) for text in page.locator(".output-grid td").all_inner_texts()]
+    assert shown == pytest.approx(published, abs=0.051)  # the page shows one decimal
+    expect(page.get_by_role("img", name="How long the windows are")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_block_is_mapped_by_click_drag_or_keyboard_and_survives_a_reload(demo_site, visit):
+    page = visit(demo_site, "analyst")
+    page.goto("/studies/aoristic/?category=Burglary&layer=beats")
+    page.get_by_role("button", name="Run the study").click()
+    page.wait_for_url("**/results/*/")
+    page.reload()
+    title = page.locator("#picked h2").last
+    expect(title).to_contain_text("Every day")
+
+    cell(page, 3, 14).click()
+    expect(title).to_have_text("Thu, 14:00 to 15:00, by beats")
+    cell(page, 1, 11).hover()
+    page.mouse.down()
+    cell(page, 0, 9).hover()
+    page.mouse.up()
+    expect(title).to_have_text("Mon, Tue, 09:00 to 12:00, by beats")
+    page.get_by_label("Days to map").fill("Sun")
+    page.get_by_label("Hours to map").fill("23-1")
+    page.keyboard.press("Enter")
+    expect(title).to_have_text("Sun, 23:00 to 01:00 the next morning, by beats")
+
+    page.wait_for_url("**block_hours=23-1")
+    page.reload()
+    expect(page.locator("td.marked")).to_have_count(2)
+    expect(cell(page, 0, 0)).to_contain_class("marked")
+    expect(page.locator("dmap-figure .legend")).to_contain_text("Incidents")
+    page.get_by_role("link", name="Change and run again").click()
+    expect(page.get_by_label("Burglary")).to_be_checked()
+    expect(page.get_by_label("Hours to map")).to_have_value("23-1")

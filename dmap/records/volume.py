@@ -12,6 +12,7 @@ EVIDENCE = 7.0  # a log likelihood ratio, which chance reaches less than once in
 WORKING, IDLE = 0.5, 0.02  # shares of the typical volume; the line between them falls at 0.15
 FADED = 0.4  # share of the recent volume; the line between it and the whole falls at 0.65
 ENOUGH = 100  # records, for a rate that is good to a tenth
+HALF_YEAR = 183  # days
 
 
 def working_runs(daily: NDArray) -> list[tuple[int, int]]:
@@ -21,18 +22,38 @@ def working_runs(daily: NDArray) -> list[tuple[int, int]]:
     # Capped, so that a heap of records on a default date counts as one busy day.
     counts = np.minimum(daily, np.maximum(3 * rate * rhythm, 3))
     runs = _best_runs(_log_ratio(counts, rate * rhythm, WORKING, IDLE))
-    while len(runs) > 1 and runs[0][0] == runs[0][1] and daily[runs[0][0]] < daily.sum() / 4:
+    while len(runs) > 1 and runs[0][0] == runs[0][1] and runs[1][0] - runs[0][0] > 366:  # such as 1 January 1900
         runs.pop(0)
+    if len(runs) >= 3 and sum(daily[first] for first, last in runs if first == last) > daily.sum() / 2:
+        return _joined_batches(runs)
     trimmed = []
     for first, last in runs:
-        days = slice(first, last + 1)
-        is_weak = _log_ratio(daily[days], rate * rhythm[days], FADED, 1).sum() > EVIDENCE
-        if len(runs) > 1 and last - first < 7 and is_weak:  # a burst of late reports
-            continue
         last -= _faded_days(daily[first : last + 1], rhythm[first : last + 1], rate)
         first += _faded_days(daily[first : last + 1][::-1], rhythm[first : last + 1][::-1], rate)
         trimmed.append((first, last))
-    return trimmed or [(0, len(daily) - 1)]
+    whole = [run for run in trimmed if not _is_an_echo(run, trimmed, daily, rhythm, rate)]
+    return whole or trimmed or [(0, len(daily) - 1)]
+
+
+def _is_an_echo(
+    run: tuple[int, int], runs: list[tuple[int, int]], daily: NDArray, rhythm: NDArray, rate: float
+) -> bool:
+    """A burst of late reports, or a piece of a fade that lies near the line between working and idle."""
+    first, last = run
+    usual, needed = (rate, 0) if last - first < 7 else (0, EVIDENCE)  # a few days get no benefit of the doubt
+    for low, high in runs:
+        near = daily[max(low, first - HALF_YEAR) : min(high, last + HALF_YEAR) + 1]
+        if last - first < min(high - low, HALF_YEAR) and len(near) >= 7:
+            usual = max(usual, near.mean())
+    return _log_ratio(daily[first : last + 1], usual * rhythm[first : last + 1], FADED, 1).sum() > needed
+
+
+def _joined_batches(runs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Where records are dated in batches, say fortnightly, only an unusually long wait is a gap."""
+    firsts, lasts = np.array(runs).T
+    waits = firsts[1:] - lasts[:-1]
+    breaks = waits > 3 * np.median(waits)
+    return list(zip(firsts[np.r_[True, breaks]].tolist(), lasts[np.r_[breaks, True]].tolist(), strict=True))
 
 
 def is_cut_short(that_day: NDArray, usual_day: NDArray) -> bool:

@@ -42,6 +42,14 @@ def test_milwaukees_2023_file_fades_after_july():
     assert runs(real("milwaukee/wibr_2023.csv.gz", "ReportedDateTime", "%F")["day"]) == [("2023-01-01", "2023-07-31")]
 
 
+def test_the_fade_is_found_after_busier_years_and_a_hole():
+    old = real("milwaukee/wibr_2005_2016.csv.gz", "Date", "%m/%d/%Y")["day"]
+    new = real("milwaukee/wibr_2023.csv.gz", "ReportedDateTime", "%F")["day"]
+    before, (first, last) = runs(pl.concat([old, new]))
+    assert (before, first) == (("2005-01-01", "2016-12-31"), "2023-01-01")
+    assert last in ("2023-07-30", "2023-07-31")
+
+
 def test_st_louis_is_covered_for_the_months_of_its_files_whatever_their_old_dates():
     rows = real("st_louis/crimes_2008_2018.csv.gz", "DateOccur", "%m/%d/%Y")
     assert runs(rows["day"]) == [("2008-01-01", "2018-12-31")]
@@ -76,9 +84,19 @@ def test_a_missing_week_or_day_is_found_to_the_day():
     assert working_runs(poisson((60, 200), (1, 0), (60, 200))) == [(0, 59), (61, 120)]
 
 
-def test_a_long_fade_and_a_late_burst_are_both_cut_off():
-    assert working_runs(poisson((400, 100), (120, 30))) == [(0, 399)]
+@pytest.mark.parametrize("days", [3, 30, 120])
+def test_a_fade_of_any_depth_is_cut_off(days):
+    for rate in (2, 10, 13, 14, 15, 16, 17, 20, 30, 45):
+        assert working_runs(poisson((400, 100), (days, rate))) == [(0, 399)]
+
+
+def test_a_late_burst_is_cut_off():
     assert working_runs(poisson((100, 100), (3, 1), (1, 35))) == [(0, 99)]
+
+
+def test_records_dated_in_batches_cover_the_days_between():
+    batches = [(1, 200), (19, 0)] * 8
+    assert working_runs(poisson(*batches, (200, 0), *batches, (1, 200))) == [(0, 140), (360, 520)]
 
 
 def test_a_heap_on_a_default_date_is_not_coverage():

@@ -46,7 +46,7 @@ def figures(choice: Choice, layer: Layer) -> Figures:
     notes = counting.left_out_notes(choice.selection, counts)
     if choice.measure == "rate":
         years = ", ".join(map(str, rows["year"].drop_nulls().unique().sort()))
-        notes.append(f"Rates are for the whole period, not for a year{years and f'; residents are as of {years}'}.")
+        notes.append(f"Rates cover the whole period{years and f'; residents are as of {years}'}.")
         if (rows.filter(has_data)["share_inside"] < 0.99).any():
             notes.append("Where an area straddles the boundary, its residents are scaled to the share inside.")
     return Figures(rows, counts, notes)

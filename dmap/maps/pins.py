@@ -1,7 +1,7 @@
 """Pins for one view. Places too close to tell apart at its zoom become one pin, and every record is in exactly one."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -15,10 +15,10 @@ from dmap.outputs.basemap.view import to_degrees, to_world
 from dmap.outputs.tiles import DEEPEST_ZOOM
 from dmap.records import counting
 
-SEVERAL = maps.Key("Several places close together", "circle", "#3f4b63", "#c3cddf")
+SEVERAL = maps.Key("Several places", "circle", "#4a5873", "#c3cddf")
 MOST_PINS = 900
 TOUCHING = 14  # pixels: the width of a single pin
-CROWDED = 56  # pixels: the least width of a cell, where there are too many places to show one by one
+CROWDED = 48  # pixels: the least width of a cell, where there are too many places to show one by one
 WIDEST_VIEW = 20_000  # pixels
 _EDGES = ("west", "south", "east", "north")
 
@@ -70,8 +70,8 @@ def describe(choice: Choice, window: Window) -> maps.Map:
         lon, lat = (pin["west"], pin["south"]) if is_one_point else (pin["lon"], pin["lat"])
         text = _brief(pin["drawn"]) if pin["drawn"] > 1 else ""
         drawn.append(maps.Point(lon, lat, key.label, key, text, pin["radius"], link, choice.counted(pin["drawn"])))
-    described = maps.points("pins", choice.selection.describe(), drawn, bounds=window.box)
-    return replace(described, legend=replace(described.legend, title="Each pin shows how many records it holds"))
+    order = [SEVERAL, *maps.PRECISION_KEYS.values()]
+    return maps.points("pins", choice.selection.describe(), drawn, bounds=window.box, order=order)
 
 
 def gather(counts: pl.DataFrame, window: Window) -> pl.DataFrame:
@@ -90,7 +90,7 @@ def gather(counts: pl.DataFrame, window: Window) -> pl.DataFrame:
         north="lat",
     )
     cells = _cells(x, y, TOUCHING)
-    if is_crowded := cells.n_unique() > MOST_PINS:
+    if is_crowded := cells.n_unique() > MOST_PINS or len(spots) > 3 * MOST_PINS:
         surface = np.ptp(window.corners, axis=0).prod()
         cells = _cells(x, y, CROWDED * max(math.ceil(math.sqrt(surface / MOST_PINS / 1.5) / CROWDED), 1))
     pins = _sized(_merged(spots, cells), is_crowded)
@@ -123,7 +123,7 @@ def _sized(pins: pl.DataFrame, is_crowded: bool) -> pl.DataFrame:
     """Large enough for its number; in a crowd, its surface also grows with its share, so that hot spots stand out."""
     drawn = pl.col("drawn")
     for_text = pl.when(drawn == 1).then(6.0).otherwise(6 + 2.2 * (drawn.log10().floor() + 1).clip(1, 4))
-    for_share = (drawn / drawn.max()).sqrt() * (25 if is_crowded else 0)
+    for_share = (drawn / drawn.max()).sqrt() * (23 if is_crowded else 0)
     return pins.with_columns(radius=pl.max_horizontal(for_text, for_share).round(1))
 
 

@@ -79,7 +79,7 @@ def table(request: HttpRequest) -> HttpResponse:
 def _audited_choice(request: HttpRequest) -> Choice:
     user = signed_in(request)
     choice = Choice.parse(request.GET, user.clearance)
-    asked, key = choice.selection.query().urlencode(), f"last map:{user.id}"
+    asked, key = choice.selection.query().urlencode(), f"last-map:{user.id}"
     if cache.get(key) != asked:
         audit.log(request, "view map", text=asked)
         cache.set(key, asked, AUDIT_AGAIN_S)

@@ -34,7 +34,7 @@ SMALLEST_SPAN = 0.003  # degrees of latitude, about 330 m: a map of one point st
 # colour blindness nor a black-and-white printer loses the order.
 RISING = (
     ("#fde9b8", "#f9bd6b", "#ee8543", "#cf4b35", "#8c1d33"),
-    ("#55384a", "#8c4350", "#c65f48", "#ee9a4d", "#fbdd8f"),
+    ("#5e3a52", "#974753", "#c65f48", "#ee9a4d", "#fbdd8f"),
 )
 FALLING = (
     ("#d5e6f3", "#a0c6e4", "#649fd0", "#3574b3", "#1a4785"),
@@ -53,7 +53,7 @@ class Key:
     dark: str = POINT_COLOURS[0][1]  # its colour on the dark base map
 
 
-NO_DATA = Key("No data", "hatched", "#8a93a1", "#7b8594")
+NO_DATA = Key("No data", "hatched", "#a3aab5", "#565f6e")
 ZERO = Key("0", "area", "#ffffff", "#151a22")
 # By `Location.precision`. Shape tells them apart, which leaves colour free for something else.
 PRECISION_KEYS = {
@@ -142,22 +142,32 @@ class Point(NamedTuple):
 
 
 def points(
-    name: str, title: str, given: Iterable[Point], *, notes: Iterable[str] = (), bounds: Bounds | None = None
+    name: str,
+    title: str,
+    given: Iterable[Point],
+    *,
+    notes: Iterable[str] = (),
+    bounds: Bounds | None = None,
+    order: Sequence[Key] = (),
 ) -> Map:
-    """A map of points, later ones on top, fitted to them unless `bounds` is given. Unlocated ones are not drawn."""
-    keys: dict[str | Key, Key] = {}
-    numbers: dict[str | Key, int] = {}
+    """A map of points, later ones on top, fitted to them unless `bounds` is given. Unlocated ones are not drawn.
+
+    The legend lists the kinds that are drawn: those in `order` first, and the rest as they come.
+    """
+    located = [(point, point.lon, point.lat) for point in given if point.lon is not None and point.lat is not None]
+    located = [(point, lon, lat) for point, lon, lat in located if math.isfinite(lon + lat)]
+    looks: dict[str | Key, Key] = {}
+    for kind in dict.fromkeys(point.kind for point, _, _ in located):
+        looks[kind] = _key(kind, list(looks.values()))
+    keys = tuple(dict.fromkeys([*(key for key in order if key in looks.values()), *looks.values()]))
+    numbers = {kind: keys.index(key) for kind, key in looks.items()}
     marks = []
-    for point in given:
-        if point.lon is None or point.lat is None or not math.isfinite(point.lon + point.lat):
-            continue
-        if point.kind not in keys:
-            numbers[point.kind], keys[point.kind] = len(keys), _key(point.kind, list(keys.values()))
-        geometry = {"type": "Point", "coordinates": [round(point.lon, 6), round(point.lat, 6)]}
+    for point, lon, lat in located:
+        geometry = {"type": "Point", "coordinates": [round(lon, 6), round(lat, 6)]}
         radius = max(point.radius, 6 + 2.2 * len(point.text)) if point.text else point.radius
         marks.append(Mark(geometry, numbers[point.kind], point.label, point.value, radius, point.text, point.link))
     bounds = bounds or around(np.array([mark.geometry["coordinates"] for mark in marks]))
-    return Map(name, title, (MapLayer(title, tuple(marks)),), Legend("", tuple(keys.values())), tuple(notes), bounds)
+    return Map(name, title, (MapLayer(title, tuple(marks)),), Legend("", keys), tuple(notes), bounds)
 
 
 def _key(kind: str | Key, taken: list[Key]) -> Key:
@@ -206,7 +216,7 @@ def choropleth(
             marks.append(Mark(geometry, int(index), area, classes.show(number)))
             continue
         reason = (reasons or {}).get(area)
-        key = Key(reason, "area", "#b9bfc9", "#4c5563") if reason else NO_DATA
+        key = Key(reason, "area", "#b9bfc9", "#7d8796") if reason else NO_DATA
         if key not in keys:
             keys.append(key)
         marks.append(Mark(geometry, keys.index(key), area, key.label))

@@ -4,28 +4,24 @@ import hashlib
 import io
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 
+import numpy as np
 import polars as pl
 from django.core.cache import cache
 from django.db.models import Q, Sum
+from numpy.typing import NDArray
 
 from dmap import bulk
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.geobase.models import Area, Layer
-from dmap.locations.models import Location, Membership
-from dmap.records import coverage
+from dmap.locations.models import PRECISIONS, Membership
+from dmap.records import categories, columns, coverage
+from dmap.records.models import CodeSet
 from dmap.records.selection import NOUNS, Selection
 
-CACHE_S = 24 * 3600
-_BY_LOCATION = {
-    "location": pl.Int32,
-    "count": pl.Int32,  # the sum of weights
-    "drawn": pl.Int32,  # the sum of positive weights
-    "lon": pl.Float64,
-    "lat": pl.Float64,
-    "precision": pl.String,
-}
+_SUMS = dict.fromkeys(("location", "count", "drawn"), pl.Int32)
 
 
 @dataclass(frozen=True)
@@ -45,28 +41,53 @@ class AreaCounts:
 
 
 def by_location(selection: Selection, clearance: Clearance) -> pl.DataFrame:
-    """One row for each location with a selected record, located or not."""
+    """One row for each location with a selected record, located or not.
+
+    Its columns are location, count (the sum of weights), drawn (of positive weights), lon, lat and precision.
+    """
 
     def count() -> pl.DataFrame:
-        sums = selection.visible_to(clearance).values_list("location")
-        sums = sums.annotate(count=Sum("weight"), drawn=Sum("weight", filter=Q(weight__gt=0), default=0))
-        if sums.query.is_empty() or not sums.exists():
-            return pl.DataFrame(schema=_BY_LOCATION)
-        sql, parameters = sums.query.sql_with_params()
-        return bulk.read(
-            f"SELECT sums.*, lon, lat, precision FROM ({sql}) AS sums(id, count, drawn) "
-            f"JOIN {Location._meta.db_table} USING (id)",
-            _BY_LOCATION,
-            parameters,
+        is_plain = selection == Selection(selection.records, selection.category, selection.first, selection.last)
+        months = columns.months_of(selection) if is_plain else None
+        sums = _summed_by_database(selection, clearance) if months is None else _summed(selection, clearance, months)
+        places = columns.places(sums["location"].to_numpy())
+        return sums.with_columns(
+            *(pl.Series(axis, places[axis], nan_to_null=True) for axis in ("lon", "lat")),
+            precision=pl.Series(list(PRECISIONS), dtype=pl.Enum(list(PRECISIONS))).gather(places["precision"]),
         )
 
     return cached(("by location", selection, clearance.restricted), count)
 
 
+def _summed_by_database(selection: Selection, clearance: Clearance) -> pl.DataFrame:
+    rows = selection.visible_to(clearance).values_list("location")
+    sums = rows.annotate(count=Sum("weight"), drawn=Sum("weight", filter=Q(weight__gt=0), default=0))
+    return bulk.read(sums, _SUMS).sort("location")
+
+
+def _summed(selection: Selection, clearance: Clearance, months: NDArray) -> pl.DataFrame:
+    """The same sums, for the filters that people change most: kind, dates and category."""
+    first, last = np.array([selection.first or date.min, selection.last or date.max], "M8[D]").astype(int).tolist()
+    codes = [code for name in selection.category for code in categories.codes_named(name, clearance)]
+    codesets = np.array(CodeSet.objects.filter(codes__overlap=codes).values_list("id", flat=True), np.int32)
+    locations, weights = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+    for rows in columns.records(selection.records, clearance, months):
+        chosen = (rows["day"] >= first) & (rows["day"] <= last)
+        if selection.category:
+            chosen &= np.isin(rows["codeset"], codesets)
+        locations.append(rows["location"][chosen])
+        weights.append(rows["weight"][chosen])
+    location, weight = np.concatenate(locations), np.concatenate(weights)
+    present = np.flatnonzero(np.bincount(location))
+    count, drawn = (np.bincount(location, each)[present] for each in (weight, weight.clip(0)))
+    return pl.DataFrame({"location": present, "count": count, "drawn": drawn}).cast(pl.Int32)
+
+
 def totals(selection: Selection, clearance: Clearance) -> Totals:
+    """A map of pins shows `total + retracted - unlocated`."""
     counts = by_location(selection, clearance)
     total = int(counts["count"].sum())
-    unlocated = int(counts.filter(pl.col("lon").is_null())["count"].sum())
+    unlocated = int(counts["drawn"].filter(counts["lon"].is_null()).sum())
     return Totals(total, unlocated, int(counts["drawn"].sum()) - total)
 
 
@@ -77,7 +98,9 @@ def by_area(selection: Selection, clearance: Clearance, layer: Layer) -> AreaCou
     )
     has_data = (pl.col("share_inside") > 0) & coverage.of(selection).overlaps
     counts = by_location(selection, clearance).join(memberships(layer), on="location", how="left")
-    counts = counts.with_columns(counted=pl.col("area").is_in(areas.filter(has_data)["area"].implode()).fill_null(False))
+    counts = counts.with_columns(
+        counted=pl.col("area").is_in(areas.filter(has_data)["area"].implode()).fill_null(False)
+    )
     sums = counts.group_by("area").agg(pl.sum("count"))
     areas = areas.join(sums, on="area", how="left", maintain_order="left")
     counted, located = pl.col("counted"), pl.col("lon").is_not_null()
@@ -115,5 +138,5 @@ def cached(identity: tuple, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         return pl.read_ipc(io.BytesIO(saved))
     frame, buffer = make(), io.BytesIO()
     frame.write_ipc(buffer, compression="lz4")
-    cache.set(key, buffer.getvalue(), CACHE_S)
+    cache.set(key, buffer.getvalue(), columns.CACHE_S)
     return frame

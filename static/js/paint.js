@@ -30,7 +30,9 @@ function dress(element, key) {
   element.style.setProperty("--dark", key.dark);
   if (key.symbol === "hatched" && !document.getElementById("hatching")) {
     const pattern = { id: "hatching", width: 6, height: 6, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" };
-    const stripe = svg("rect", { width: 1, height: 6, fill: key.colour });
+    const stripe = svg("rect", { width: 1, height: 6 });
+    stripe.style.setProperty("--light", key.colour);
+    stripe.style.setProperty("--dark", key.dark);
     document.body.append(svg("svg", { class: "unseen", "aria-hidden": true }, svg("pattern", pattern, stripe)));
   }
   return element;

@@ -1,0 +1,93 @@
+"""The few columns that counting needs, as cached arrays: summing a million rows is far quicker in numpy than
+in the database. Records are kept by month, so that the first look at a period reads only that period."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+import numpy as np
+import psycopg
+from django.core.cache import cache
+from django.db import connection
+from django.db.models import Max, Min, QuerySet
+from numpy.typing import NDArray
+
+from dmap.accounts.models import Clearance
+from dmap.agency.models import Agency
+from dmap.locations.models import PRECISIONS, Location
+from dmap.records.models import Record
+from dmap.records.selection import Selection
+
+CACHE_S = 24 * 3600
+MOST_MONTHS = 2400
+RECORD = np.dtype([("location", "i4"), ("codeset", "i4"), ("weight", "i4"), ("day", "i4")])  # days since 1970
+PLACE = np.dtype([("location", "i4"), ("lon", "f8"), ("lat", "f8"), ("precision", "i4")])  # an index into PRECISIONS
+
+
+def months_of(selection: Selection) -> NDArray | None:
+    """The months in which its records may lie; None if a mistyped year spreads them too far to go through."""
+    ends = Record.objects.filter(kind=selection.records).aggregate(first=Min("local_date"), last=Max("local_date"))
+    if ends["first"] is None:
+        return np.array([], "M8[M]")
+    first, last = max(ends["first"], selection.first or date.min), min(ends["last"], selection.last or date.max)
+    months = np.arange(np.datetime64(first, "M"), np.datetime64(last, "M") + 1)
+    return months if len(months) <= MOST_MONTHS else None
+
+
+def records(kind: str, clearance: Clearance, months: NDArray) -> Iterator[NDArray]:
+    """For each month, all the records of a kind that this clearance may see."""
+    stem = f"records:{Agency.current().revisions}:{kind}:{clearance.restricted}"
+    saved = cache.get_many(f"{stem}:{month}" for month in months)
+    missing = np.array([month for month in months if f"{stem}:{month}" not in saved], "M8[M]")
+    yield from (np.frombuffer(rows, RECORD) for rows in saved.values())
+    # A query for each unbroken run, of at most two years so that no answer is huge.
+    for run in np.split(
+        missing, np.flatnonzero((np.diff(missing.astype(int)) > 1) | (missing[1:].astype(int) % 24 == 0)) + 1
+    ):
+        if len(run):
+            by_month = _read_months(kind, clearance, run)
+            cache.set_many(
+                {f"{stem}:{month}": rows.tobytes() for month, rows in zip(run, by_month, strict=True)}, CACHE_S
+            )
+            yield from by_month
+
+
+def _read_months(kind: str, clearance: Clearance, run: NDArray) -> list[NDArray]:
+    starts = np.r_[run, run[-1] + 1].astype("M8[D]")
+    rows = Selection(kind, first=starts[0].item(), last=(starts[-1] - 1).item()).visible_to(clearance)
+    read = _read(rows, RECORD, "location_id", "codeset_id", "weight", "local_date - DATE '1970-01-01'")
+    read = read.take(np.argsort(read["day"], kind="stable"))
+    return np.split(read, np.searchsorted(read["day"], starts[1:-1].astype(int)))
+
+
+def places(locations: NDArray) -> NDArray:
+    """The place of each of these locations, with NaN for the point of one that is unlocated."""
+    key = f"places:{Agency.current().revisions}"
+    known = np.frombuffer(cache.get(key, b""), PLACE)
+    # Ids only rise, and an import may have finished since the revisions were read.
+    if len(locations) and (not len(known) or locations.max() > known["location"][-1]):
+        number = "array_position(ARRAY['{}'], precision) - 1".format("','".join(PRECISIONS))
+        columns = ("id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number)
+        known = _read(Location.objects.all(), PLACE, *columns)
+        known = known.take(np.argsort(known["location"], kind="stable"))
+        cache.set(key, known.tobytes(), CACHE_S)
+    return known.take(np.searchsorted(known["location"], locations))
+
+
+def _read(rows: QuerySet[Any], kind: np.dtype, *expressions: str) -> NDArray:
+    """Numbers that are never null, sent in PostgreSQL's binary form, which spares writing and parsing them as text."""
+    sql, parameters = rows.query.sql_with_params()
+    sent = ", ".join(f"array_send(array_agg({expression}))" for expression in expressions)
+    connection.ensure_connection()
+    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+        arrays = cursor.execute(f"SELECT {sent} FROM ({sql}) AS q", parameters, binary=True, prepare=False).fetchall()[
+            0
+        ]
+    if arrays[0] is None:
+        return np.empty(0, kind)
+    # After a header of 20 bytes, each element is its length and then its value, big-endian.
+    columns = [
+        np.frombuffer(array, [("length", ">i4"), ("value", kind[index].newbyteorder(">"))], offset=20)["value"]
+        for index, array in enumerate(arrays)
+    ]
+    return np.rec.fromarrays(columns, kind).view(kind, np.ndarray)

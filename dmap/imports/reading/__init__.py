@@ -4,6 +4,7 @@ from dmap.imports.reading.chunk import Part
 from dmap.imports.reading.kinds import FIELDS, RECORD_KINDS, REJECTED, SCHEMAS, Field
 from dmap.imports.reading.layout import ChooseSheet, Context, Hints, Layout, Question, header_changes
 from dmap.imports.reading.proposal import propose
+from dmap.imports.reading.records import RETRACTION
 from dmap.imports.reading.rows import read
 from dmap.imports.reading.table import Table, open_table
 
@@ -11,6 +12,7 @@ __all__ = [
     "FIELDS",
     "RECORD_KINDS",
     "REJECTED",
+    "RETRACTION",
     "SCHEMAS",
     "ChooseSheet",
     "Context",

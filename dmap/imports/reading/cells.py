@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-_ABSENT = ["NA", "N/A", "n/a", "NULL", "Null", "null", "(null)", "<Null>", "<NA>", "\\N", "None", "NaN", "nan", "NaT"]
+_ABSENT = ["NA", "N/A", "n/a", "NULL", "null", "(null)", "<Null>", "<NA>", "\\N", "None", "NaN", "nan", "NaT"]
 _SPREADSHEET_ERRORS = ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"]
 _TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": "-", "‐": "-", "−": "-", "⁄": "/"}
 _PLACEHOLDER = r"(?i)^(?:[-0.?*x ]+|unk(?:nown)?|none|pending|tbd|redacted|not available|no case)$"
@@ -52,6 +52,12 @@ def identifier(values: pl.Series) -> pl.Series:
     return label(values).set(values.str.contains(_PLACEHOLDER).fill_null(False), None)
 
 
+def ungrouped(values: pl.Series) -> pl.Series:
+    """Whole numbers without the thousands separators that a spreadsheet's format added."""
+    grouped = values.str.contains(r"^[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[. ]\d{3}){2,})$")
+    return mend(values, grouped, lambda v: v.str.replace_all(r"\D", ""))
+
+
 def is_rounded(values: pl.Series) -> pl.Series:
     """Long identifiers that a spreadsheet has rewritten, as 4.20E+15, losing their last digits."""
     return values.str.contains(_ROUNDED_BY_SPREADSHEET).fill_null(False)
@@ -80,7 +86,7 @@ def number(values: pl.Series, mark: str = ".") -> pl.Series:
 
 
 def _written_number(values: pl.Series, mark: str) -> pl.Series:
-    bare = values.str.replace_all(r"[$€£%°' ]", "").str.replace(r"^\((.*)\)$|^(.*)-$", "-$1$2")
+    bare = values.str.replace_all(r"[$€£%°' ]|\+$", "").str.replace(r"^\((.*)\)$|^(.*)-$", "-$1$2")
     cell = pl.col("cell")
     commas_group = cell.str.contains(r"^[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?$")
     if mark == ",":

@@ -57,7 +57,7 @@ class Chunk:
             f'Rows whose "{columns[0]}" a spreadsheet has damaged, as in 4.20E+15, {outcome}; export that column as text',
             rounded,
         )
-        return values.set(rounded, None) if drop_rounded and rounded.any() else values
+        return cells.ungrouped(values.set(rounded, None)) if drop_rounded else values
 
     def address(self) -> pl.Series:
         line = places.address(self.text, self.layout.columns)

@@ -77,7 +77,7 @@ def parse_date(text: str, order: str, last_year: int) -> tuple[int, bool] | None
 @lru_cache(maxsize=2**14)
 def parse_clock(text: str) -> tuple[int, int | None] | None:
     """Seconds since midnight, and the seconds ahead of UTC if the text gives them. 24:00 is the next midnight."""
-    match = _CLOCK.fullmatch(text.strip(" T_:"))
+    match = _CLOCK.fullmatch(text.lstrip(" T_:"))
     if not match:
         return None
     hour, minute, second = (int(part or 0) for part in match.group(1, 2, 3))

@@ -103,16 +103,16 @@ class LayerReader:
         numbers = []
         for column in columns:
             text = chunk.text[column]
-            # The census writes a median beyond its top or bottom bracket as "250,000+" or "2,500-".
-            values = cells.number(text.str.strip_chars_end("+-"), mark)
+            # The census writes a median below its lowest bracket as "2,500-".
+            values = cells.number(text.str.replace(r"00-$", "00"), mark)
             coded = values.is_in(missing).fill_null(False)
             chunk.tally("Values that are codes for missing data were read as missing", coded)
             chunk.tally("Values that are not numbers were read as missing", values.is_null() & text.is_not_null())
             numbers.append(values.set(coded, None).alias(column))
         frame = pl.DataFrame(numbers)
-        worded = pl.DataFrame([chunk.text[column].str.contains(r"\pL{4}") for column in columns])
-        is_heading = worded.select(pl.all_horizontal(pl.all().fill_null(False))).to_series()
-        chunk.reject(is_heading, None, "holds labels, not numbers. Remove it.")
+        is_heading = frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
+        is_heading &= places.joined([chunk.text[column] for column in columns]).str.contains(r"\pL")
+        chunk.reject(is_heading, None, "holds words where the numbers should be. Correct it or remove it.")
         values = frame.select(pl.struct(pl.all()).struct.json_encode()).to_series()
         return {"name": self._area_name(chunk, fields), "values": values}
 
@@ -122,7 +122,7 @@ class LayerReader:
         name = chunk.field("name").str.replace(r"^\d{7}US", "")  # the census's long form of a GEOID
         chunk.reject(name.is_null(), "name", "does not name the area. Fill it in, or pass another --column name.")
         chunk.reject(cells.is_rounded(name), "name", "has been damaged by a spreadsheet. Export that column as text.")
-        return cells.label(name)
+        return cells.ungrouped(cells.label(name))
 
     def _date(self, chunk: Chunk, name: str) -> pl.Series:
         return chunk.unless_unread(name, self.calendar.plain_dates(chunk.field(name)))

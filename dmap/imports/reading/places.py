@@ -22,6 +22,7 @@ POINT = r"(?i)(POINT ?Z? ?)?[(\[]? ?(-?\d+\.\d+)(?:, ?| )(-?\d+\.\d+)(?: [\d.]+)
 _TRAILING_POINT = r" ?\(-?\d+\.\d+, ?-?\d+\.\d+\)$"
 _STREET_PARTS = ("direction", "street", "street_type", "post_direction")
 _BLOCK_NAME = re.compile(r"block|blk", re.I)
+_INHABITED = (-180.0, -60.0, 180.0, 80.0)
 _WORLD = (-180.0, -90.0, 180.0, 90.0)
 
 
@@ -41,12 +42,18 @@ def street_name(text: Text, columns: Mapping[str, list[str]]) -> pl.Series | Non
 def address(text: Text, columns: Mapping[str, list[str]]) -> pl.Series | None:
     """One line for the geocoder. A hundred block is marked as one, or it would be taken for the house at 400."""
 
+    crossing = [column for column in columns.get("address", [])[1:] if "cross" in column.lower()]
+    if crossing:
+        columns = {**columns, "address": [c for c in columns["address"] if c not in crossing], "cross_street": crossing}
+
     def field(name: str) -> pl.Series | None:
         return joined([_marked(cells.label(text[c]), c) for c in columns[name]]) if columns.get(name) else None
 
     line, street, number = field("address"), street_name(text, columns), field("number")
     if line is not None:
         line = cells.mend(line, line.str.ends_with(")"), lambda v: cells.text(v.str.replace(_TRAILING_POINT, "")))
+        if len(columns["address"]) > 1:
+            line = line.str.strip_prefix("0 ")
     if street is not None:
         if number is not None:
             number = number.set(number.str.contains(r"^0+(?: BLOCK)?$").fill_null(False), None)
@@ -171,8 +178,14 @@ class Position:
         x, y = x[~np.isnan(x)], y[~np.isnan(y)]
         if not len(x) or not are_degrees(x, y):
             return False
-        region = crs.widen(context.bounds, 0.5, 1) if context.bounds else _around_meridian(context.timezone)
-        for box in (region, (-180.0, -60.0, 180.0, 80.0)):
+        regions = [_INHABITED]
+        if context.bounds:
+            regions.insert(0, crs.widen(context.bounds, 0.5, 1))
+        elif (
+            "/" in context.timezone and "Etc" not in context.timezone and (self.by_columns or self.columns.get("point"))
+        ):
+            regions.insert(0, _around_meridian(context.timezone))
+        for box in regions:
             straight, swapped = crs.inside(box, x, y).mean(), crs.inside(box, y, x).mean()
             if abs(straight - swapped) > 0.5:
                 return bool(swapped > straight)

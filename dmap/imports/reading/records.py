@@ -13,6 +13,7 @@ from dmap.imports.reading.layout import Context, Layout
 from dmap.imports.reading.table import Table
 from dmap.imports.reading.times import Calendar, Moment, instants, to_utc
 
+RETRACTION = "r"
 _EARLIEST_S = (date(1900, 1, 1) - date(1970, 1, 1)).days * DAY_S
 
 
@@ -100,7 +101,10 @@ class RecordReader:
         if not columns:
             return pl.Series([[]], dtype=pl.List(pl.String)).new_from_index(0, chunk.raw.height)
         if self.by_flags:
-            each = [chunk.text[c].str.to_lowercase().replace_strict(dict.fromkeys(cells.YES, c), default=None) for c in columns]
+            each = [
+                chunk.text[c].str.to_lowercase().replace_strict(dict.fromkeys(cells.YES, c), default=None)
+                for c in sorted(columns)
+            ]
         else:
             each = [cells.label(chunk.text[column]) for column in columns]
         listed = places.joined(each, "\n").fill_null("")
@@ -124,17 +128,19 @@ def _count(chunk: Chunk) -> pl.Series:
 
 
 def _fingerprint(fields: dict[str, pl.Series], step: float) -> pl.Series:
-    """What happened, when and where, as coarsely as a spreadsheet would save it.
+    """What happened, when and where, as coarsely as a spreadsheet would save it. Stored keys depend on this recipe.
 
-    Stored keys depend on this recipe. Count and disposition stay out of it, so that a retraction or a later status
-    meets its record. The grid for coordinates is set off from round numbers, where rounding would cross its lines.
+    Disposition and count stay out of it, so that a later extract meets its record; a retraction is its record's
+    fingerprint followed by RETRACTION. The grid for coordinates is set off from the round numbers that rounding gives.
     """
     parts = [
         *(fields[name].dt.epoch("s") // 60 for name in ("start", "end")),
         *((fields[axis] / step + 0.4321).floor().cast(pl.Int64, strict=False) for axis in "xy"),
         fields["codes"].list.join("\n"),
+        fields["zone"].set(fields["address"].is_not_null() | fields["x"].is_not_null(), None),
         *(fields[name] for name in ("case", "address", "parcel", "address_id", "report_type")),
     ]
     line = places.joined([part.cast(pl.String).fill_null("") for part in parts], "\t")
-    lines = line.str.to_uppercase().cast(pl.Binary).to_list()
-    return pl.Series([blake2s(text).hexdigest()[:24] for text in lines], dtype=pl.String)
+    digests = [blake2s(text).digest() for text in line.str.to_uppercase().cast(pl.Binary).to_list()]
+    hashed = pl.Series(digests, dtype=pl.Binary).bin.head(12).bin.encode("hex")
+    return cells.mend(hashed, fields["count"] < 0, lambda values: values + RETRACTION)

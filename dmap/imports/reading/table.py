@@ -11,7 +11,7 @@ from dmap.errors import Refusal
 from dmap.imports.reading import cells
 from dmap.imports.reading.files import source
 from dmap.imports.reading.files.delimited import decode, open_delimited
-from dmap.imports.reading.files.gis import open_gis
+from dmap.imports.reading.files.gis import open_geojson, open_gis
 from dmap.imports.reading.files.source import FAULT, ROW, WKB, Source
 from dmap.imports.reading.files.unpack import unpack
 from dmap.imports.reading.files.workbook import open_workbook
@@ -66,6 +66,8 @@ def open_table(path: Path | str, name: str, scratch: Path, sheet: str | None = N
     raw = pl.concat([pl.read_ipc(path).gather_every(step).rechunk() for path in stored])
     raw.write_ipc(folder / "sample.arrow")
     sound = raw.filter(pl.col(FAULT).is_null())
+    if not sound.height:
+        raise Refusal(f"No row of {name} fits its header. In row {raw[ROW][0]}, {raw[FAULT][0]}")
     return Table(
         name=name,
         columns=opened.columns,
@@ -87,7 +89,7 @@ def _open(path: Path, name: str, folder: Path, sheet: str | None) -> Source:
     if found.format == "workbook":
         return open_workbook(found.path, name, found.sheet)
     if found.format == "geojson":
-        return open_gis(decode(found.path, name, folder / "layer.geojson"), name, found.sheet)
+        return open_geojson(decode(found.path, name, folder / "layer.geojson"), name)
     if found.format == "text":
         return open_delimited(found.path, name, folder)
     if found.path.is_file() and found.path.suffix.lower() not in (".shp", ".gpkg"):

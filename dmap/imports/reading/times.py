@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Self
+from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -50,9 +50,15 @@ def date_share(sample: pl.Series) -> float:
     return either.count() / len(filled)
 
 
+def _digits(values: pl.Series) -> pl.Series:
+    """A year or a time that was formatted as a number: "2,018", "1 730", "930.0"."""
+    grouped = values.str.contains(r"^[12][,. ]\d{3}$")
+    return cells.label(cells.mend(values, grouped, lambda v: v.str.replace(r"\D", "")))
+
+
 def clock_style(sample: pl.Series) -> str | None:
     """How a column gives the time of day: "clock", "hour", "hhmm", "hhmmss", "fraction", or None if it does not."""
-    filled = cells.label(sample.drop_nulls())
+    filled = _digits(sample.drop_nulls())
     filled = filled.filter(~filled.str.contains(clock.UNKNOWN_TIME))
     numbers = cells.number(filled)
     if cells.share(filled, r"^\d{1,6}$") > 0.8:
@@ -91,7 +97,8 @@ class Moment:
         stamped = frame["offset"].is_not_null()
         if stamped.any():
             frame = frame.with_columns(wall=self._local_s(frame), at=pl.col("wall") - pl.col("offset"))
-        early, late = (to_utc(frame["wall"], self.calendar.timezone, pick) for pick in ("earliest", "latest"))
+        early = to_utc(frame["wall"], self.calendar.timezone, "earliest")
+        late = to_utc(frame["wall"], self.calendar.timezone, "latest")
         skipped = early.is_null() & frame["wall"].is_not_null()
         if skipped.any():  # read with the offset that held before the clocks went forward
             before = frame["wall"].filter(skipped) - DAY_S
@@ -153,7 +160,7 @@ class Moment:
     def _date_text(self, text: Mapping[str, pl.Series]) -> pl.Series:
         if len(self.dates) == 1:
             return text[self.dates[0]]
-        year, *rest = (cells.label(text[column]) for column in self.dates)
+        year, *rest = (_digits(text[column]) for column in self.dates)
         year = year.str.replace(r"^(\d\d)$", "20$1")
         return pl.select(pl.concat_str(year, *rest, separator="-")).to_series()
 
@@ -164,7 +171,7 @@ class Moment:
             seconds = (cells.number(first) * DAY_S).round().cast(pl.Int64, strict=False)
             parts = [part.cast(pl.String).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)]
             return (parts[0] + ":" + parts[1] + ":" + parts[2]).fill_null(first)
-        first = cells.mend(cells.label(first), first.str.len_bytes() > 11, lambda v: clock.split(v)[1].fill_null(v))
+        first = cells.mend(_digits(first), first.str.len_bytes() > 11, lambda v: clock.split(v)[1].fill_null(v))
         if self.style != "hour" and not any(cells.share(part, r"^\d") for part in rest):
             digits = 6 if self.style == "hhmmss" else 4
             first = cells.mend(first, first.str.contains(r"^\d+$"), lambda v: v.str.zfill(digits))
@@ -191,14 +198,22 @@ def _is_time_name(column: str) -> bool:
     return "time" in column.lower() and "date" not in column.lower()
 
 
-def to_utc(wall_s: pl.Series, timezone: str, pick: str = "earliest") -> pl.Series:
+def to_utc(wall_s: pl.Series, timezone: str, pick: Literal["earliest", "latest"] = "earliest") -> pl.Series:
     """Null where the clocks skipped that time."""
-    # Clocks change on a quarter hour, so one look-up serves every time within it.
-    quarter = wall_s // 900 * 900
-    distinct = quarter.drop_nulls().unique()
-    local = (distinct * 1000).cast(pl.Datetime("ms"))
-    utc = local.dt.replace_time_zone(timezone, ambiguous=pick, non_existent="null").dt.epoch("s")  # type: ignore[arg-type]
-    return wall_s + quarter.replace_strict(distinct, utc - distinct, default=None, return_dtype=pl.Int64)
+
+    def exactly(seconds: pl.Series) -> pl.Series:
+        local = (seconds * 1000).cast(pl.Datetime("ms"))
+        return local.dt.replace_time_zone(timezone, ambiguous=pick, non_existent="null").dt.epoch("s")
+
+    # One look-up serves a whole day, unless the clocks change on it.
+    day = wall_s // DAY_S * DAY_S
+    days = day.drop_nulls().unique()
+    first, last = (exactly(days + second) - days - second for second in (0, DAY_S - 1))
+    utc = wall_s + day.replace_strict(
+        days, first.set(first.ne_missing(last), None), default=None, return_dtype=pl.Int64
+    )
+    changing = utc.is_null() & wall_s.is_not_null()
+    return utc.scatter(changing.arg_true(), exactly(wall_s.filter(changing)))
 
 
 def to_local(utc_s: pl.Series, timezone: str) -> pl.Series:

@@ -4,7 +4,6 @@ import polars as pl
 
 from dmap.imports.reading import cells
 from dmap.imports.reading.detect.search import Search
-from dmap.imports.reading.layout import squash
 
 _NO = r"(?:id|no|nr|nbr|num|numb|number|key|ref|reference|uniqueid)"
 _CASE = rf"(case|ccr|ccn|ocn|oca|dr|rd|complaint|cmplnt|report|rpt|file|go|dc){_NO}?|rms{_NO}"
@@ -21,7 +20,7 @@ _CHECKED_ROWS = 30_000
 
 
 def _is_numbering(values: pl.Series) -> bool:
-    return cells.share(values, r"\d") > 0.8 or (values.n_unique() == len(values) and not cells.share(values, " "))
+    return cells.share(values, r"\d") > 0.5 or (values.n_unique() == len(values) and not cells.share(values, " "))
 
 
 def find_identity(search: Search) -> None:
@@ -72,6 +71,6 @@ def _doubt(search: Search, column: str) -> str | None:
     if not facts or not repeated.height:
         return None
     unrelated = repeated.filter(pl.all_horizontal(pl.col(fact) > 1 for fact in facts))
-    if unrelated.height > repeated.height / 2 and (unrelated["len"].sum() > 0.02 * len(ids) or squash(column) == "id"):
+    if unrelated.height > repeated.height / 2 and unrelated["len"].sum() > max(3, 0.02 * len(ids)):
         return f'rows that share a value, such as "{unrelated["id"].min()!s}", differ in both date and place'
     return None

@@ -20,7 +20,7 @@ _NAMES = [
     rf"{_SCHEME}{_OFFENCE}?(name|literal)",
     rf"(primary|highest)?{_OFFENCE}(code|cd)?{_TEXT}?1?|typeof{_OFFENCE}",
     rf"{_SCHEME}{_OFFENCE}?(code)?{_TEXT}|.*{_OFFENCE}.*{_TEXT}",
-    rf"(incident|inc|event|case){_TEXT}|typeofincident|type|tipo|modalidad",
+    rf"(incident|inc|event|case){_TEXT}|typeofincident|type|kind|tipo|modalidad",
     *_CALL_NAMES,
     r"(description|descr?)|text.*code|.*(categ|classif|nature|problem|hierarchydesc|calltype).*",
     rf".*{_OFFENCE}.*|{_SCHEME}.*|code|signal|violation.*",
@@ -61,12 +61,10 @@ def find_category(search: Search) -> None:
         search.take("category", sorted(siblings, key=lambda column: (len(squash(column)), squash(column))))
     elif found or flags:
         search.take("category", found[:1] or flags)
-    elif wording := [column for column in search.free(_NOT_CATEGORY) if _could_be_category(search.sample[column])]:
-        search.layout.notes.append(
-            f'No column is named as a category. To use one, pass --column "category={wording[0]}".'
-        )
     else:
-        search.layout.notes.append("No column holds a category, so the records will have none.")
+        search.layout.notes.append(
+            "No column was found to hold a category. If one does, pass --column category=COLUMN."
+        )
 
 
 def _flags(search: Search) -> list[str]:

@@ -29,6 +29,8 @@ _START_RANKS = (  # the first that matches gives a column its rank; the lowest r
     (2, _DATE_WORDS.removesuffix("|of") + "|when|^at$"),
 )
 _ORDER_WORDS = {"mdy": "month first", "dmy": "day first", "ymd": "year first"}
+_WEEKDAY_LETTERS = " ,.'=\"MONTUESWDHRFIAYmontueswdhrfiay"
+_DAY_AND_MONTH = r"^(\d\d?[-/. ]+\d\d?[-/. ]+\d\d|[0-3]\d{3}[12][09]\d\d\b)"
 DATE_FIELDS = ("start", "end", "reported", "sale_date", "birth_date")
 
 
@@ -58,7 +60,7 @@ def is_dates(values: pl.Series) -> bool:
         is_dated = re.search(r"date|dt$|fecha|month|^start$|^end$", squash(values.name))
         if not is_dated or not (serials or cells.share(values, r"^(?:19|20)\d{4}$") > 0.9):
             return False
-    return date_share(values) >= 0.5
+    return date_share(values) >= (0.2 if is_plain and is_named else 0.5)
 
 
 def find_times(search: Search) -> None:
@@ -79,6 +81,9 @@ def find_times(search: Search) -> None:
             return
         if starts:
             search.take("start", _with_clock(search, starts[0][1], dated))
+    elif len(given := search.layout.columns["start"]) == 1 and len(timed := _with_clock(search, given, dated)) > 1:
+        del search.layout.columns["start"]
+        search.take("start", timed)
     for role in ("end", "reported"):
         free = search.free()
         for _, columns in sorted(options[role]):
@@ -91,6 +96,7 @@ def find_times(search: Search) -> None:
 
 def _has_clock(values: pl.Series) -> bool:
     """Whether a date column has real times of day. A dummy time takes one value, or two across a change of clocks."""
+    values = values.drop_nulls().gather_every(values.count() // 300 + 1)
     seconds = clock.stamps(values, "mdy", 2100)["second"].fill_null(clock.stamps(values, "dmy", 2100)["second"])
     distinct = seconds.drop_nulls().unique()
     return len(distinct) > 2 or bool((distinct % 3600 != 0).any())
@@ -98,7 +104,9 @@ def _has_clock(values: pl.Series) -> bool:
 
 def _split_dates(search: Search) -> list[list[str]]:
     found = []
-    for year in search.named([r".*(year|yr).*|a[nñ]i?o"], lambda v: cells.share(v, r"^(?:19|20)\d\d(?:\.0)?$") > 0.8):
+    for year in search.named(
+        [r".*(year|yr).*|a[nñ]i?o"], lambda v: cells.share(v, r"^[12][,. ]?[09]\d\d(?:\.0)?$") > 0.8
+    ):
         months = search.named([r".*month.*|mes|mo|mon"], lambda v: cells.share(v, r"^(?:\d\d?(?:\.0)?|\pL+)$") > 0.8)
         days = search.named(
             [r".*day.*|d[ií]a"], lambda v: cells.share(v, r"^\d\d?(?:\.0)?$") > 0.8, "week|year|dow|num"
@@ -123,6 +131,14 @@ def _with_clock(search: Search, date: list[str], dated: list[str]) -> list[str]:
     others = {_stem(column) for column in dated if column not in date}
     matches = [c for c in timed if _stem(c) == stem] or [c for c in lone if _stem(c) not in others or c.isdigit()]
     if not matches:
+        unread = [c for c in search.named([r".*time.*"]) if _stem(c) == stem and c not in dated and c not in date]
+        if unread and search.wants("start") and cells.share(search.sample[unread[0]], r"\d") > 0.5:
+            search.layout.ask(
+                "start",
+                f'"{unread[0]}" is named as the time of day, but "{search.sample[unread[0]].drop_nulls()[0]}" is not '
+                f'one. Correct it, or pass --column "start={date[0]}" to go by dates alone.',
+                date,
+            )
         return date
     parts = [r".*minutes?.*|.*min"] if clock_style(search.sample[matches[0]]) == "hour" else []
     rest = [column for column in search.named(parts) if _stem(column).rstrip("s") == _stem(matches[0])][:1]
@@ -137,12 +153,8 @@ def find_date_order(search: Search) -> None:
     seen: set[str] = set()
     for chunk in search.table.whole(columns) if columns else ():
         for values in chunk:
-            seen.update(
-                values.str.head(12)
-                .str.extract(r"^\D*(\d\d?[-/. ]+\d\d?[-/. ]+\d\d|[0-3]\d{3}[12][09]\d\d\b)")
-                .unique()
-                .drop_nulls()
-            )
+            heads = values.str.strip_chars_start(_WEEKDAY_LETTERS).str.head(10).unique()
+            seen.update(heads.str.extract(_DAY_AND_MONTH).drop_nulls().unique())
     pairs = {text: re.findall(r"\d\d?", text)[:2] for text in seen if not re.fullmatch(r"(19|20)\d\d[01]\d{3}", text)}
     if not pairs:
         return

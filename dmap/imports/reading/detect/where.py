@@ -61,6 +61,8 @@ def find_address(search: Search) -> None:
         search.pick("address", loose, _is_addresses, unless)
         search.pick("address", [r"(full|street)?address|location"], _is_words)
         search.pick("address", [r".*"], lambda v: cells.share(v, _SURE_ADDRESS) * cells.fill(v) >= 0.4, unless)
+        point = search.layout.columns.get("point", [])  # a portal's "Location" may hold both
+        search.take("address", [c for c in point if cells.share(search.sample[c], r"\pL{2}.*\(-?\d+\.\d+,") > 0.3])
     if search.has("address", "street"):
         search.pick(
             "cross_street", [rf".*(cross|intersecting){_STREET}?(name)?1?|x{_STREET}|{_STREET}(name)?2"], _is_words
@@ -163,7 +165,7 @@ def _merit(search: Search, pair: tuple[str, str], want_degrees: bool) -> tuple[b
 
 
 def find_crs(search: Search) -> None:
-    layout, table, bounds = search.layout, search.table, search.context.bounds
+    layout, table = search.layout, search.table
     given, layout.crs = layout.crs, None
     position = places.Position(table, layout, search.context)
     x, y = (values[~np.isnan(position.sample[0])] for values in position.sample)
@@ -194,7 +196,7 @@ def find_crs(search: Search) -> None:
         layout.notes.append(f"{what} are read as WGS84 degrees.")
     else:
         _choose_projection(search, x, y, what)
-    if layout.crs and bounds and layout.kind not in SHAPE_KINDS:
+    if layout.crs and not (layout.kind in SHAPE_KINDS and layout.crs_from_file):
         _check_fit(search, layout.crs, x, y, what)
 
 

@@ -1,6 +1,7 @@
 """Delimited text. Well-formed stretches go to polars whole; any other is taken row by row, so that none is lost."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from dmap.imports.reading.files.source import FAULT, ROW, Source
 
 BLOCK_BYTES = 12 * 2**20
 MAX_ROW_BYTES = 16 * 2**20  # a city limit written as text runs to a few MB
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t|"
 
 csv.field_size_limit(MAX_ROW_BYTES)
@@ -24,11 +26,12 @@ csv.field_size_limit(MAX_ROW_BYTES)
 
 def decode(path: Path, name: str, target: Path) -> Path:
     """Copy the file as UTF-8 with LF line ends and no NULs."""
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    guess = charset_normalizer.from_bytes(_telling_bytes(path), cp_isolation=encodings, threshold=1.0).best()
+    # The first that fits, not the likeliest prose: a column of signs or codes reads like prose in none of them.
+    fits = charset_normalizer.from_bytes(_telling_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf)
+    encoding = min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="utf_8")
     try:
         with (
-            path.open(encoding=guess.encoding if guess else "utf_8") as text,
+            path.open(encoding=encoding) as text,
             target.open("w", encoding="utf_8", newline="\n") as out,
         ):
             while block := text.read(2**20):
@@ -65,6 +68,8 @@ def _separator(text: str) -> str:
     """The one that splits most rows into the same number of cells; a header must split too."""
     if declared := re.match(r'"?sep=([,;\t|])', text):
         return declared[1]
+    if re.match(r'(?i)"?(\w+[ _])?(address|location)"?\n"?(\d|.*[&/])', text):
+        return "\x1f"  # a plain list of addresses, whose commas separate nothing
 
     def score(separator: str) -> tuple[float, int]:
         rows = [row for row in islice(csv.reader(text.split("\n"), delimiter=separator), LOOKED_AT) if row]
@@ -80,16 +85,11 @@ def _separator(text: str) -> str:
 def _chunks(path: Path, offset: int, separator: str, header: Header, name: str) -> Iterator[pl.DataFrame]:
     width, row = len(header.names), header.skip + 1
     schema = dict.fromkeys(header.names, pl.String)
-    mark = f"\\x{ord(separator):02x}"
-    cell = f'(?:"(?:[^"]|"")*"|[^"\\n{mark}]*)'
-    well_formed = f"\\A(?:{cell}(?:{mark}{cell}){{{width - 1}}}\\n)*\\z"
     with path.open("rb") as file:
         file.seek(offset)
         while block := _block(file):
-            if width > 1 and pl.Series([block]).cast(pl.String, strict=False).str.contains(well_formed)[0]:
-                chunk = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
-                chunk = chunk.with_columns(pl.lit(None, pl.String).alias(FAULT))
-            else:
+            chunk = _at_once(block, separator, schema)
+            if chunk is None:
                 stop = file.tell()
                 file.seek(stop - len(block))
                 fitted = []
@@ -103,10 +103,25 @@ def _chunks(path: Path, offset: int, separator: str, header: Header, name: str) 
     path.unlink()
 
 
+def _at_once(block: bytes, separator: str, schema: dict) -> pl.DataFrame | None:
+    """The block's rows, if each has every cell and every quote is in its place."""
+    width, mark = len(schema), f"\\x{ord(separator):02x}"
+    cell = f'(?:"(?:[^"]|"")*"|[^"\\n{mark}]*)'
+    well_formed = f"\\A(?:{cell}(?:{mark}{cell}){{{width - 1}}}\\n)*\\z"
+    if width == 1 or not pl.Series([block]).cast(pl.String, strict=False).str.contains(well_formed)[0]:
+        return None
+    chunk = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
+    if b'"' in block and block.count(b"\n") > chunk.height:
+        for column in chunk:
+            if (column.filter(column.str.contains("\n")).str.count_matches(mark) >= width - 1).any():
+                return None  # perhaps whole rows between two stray quotes
+    return chunk.with_columns(pl.lit(None, pl.String).alias(FAULT))
+
+
 def _block(file: BinaryIO) -> bytes:
     """Whole lines, carried on a little if they end inside quotes."""
     pieces = [file.read(BLOCK_BYTES), file.readline(MAX_ROW_BYTES)]
-    quotes = sum(piece.count(b'"') for piece in pieces)
+    quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
     while quotes % 2 and len(pieces) < 100:
         pieces.append(file.readline(2**16))
         quotes += pieces[-1].count(b'"')

@@ -1,8 +1,10 @@
 """One layer of a GeoJSON file, shapefile, GeoPackage or file geodatabase."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -28,6 +30,24 @@ def open_gis(path: Path, name: str, sheet: str | None) -> Source:
         info = pyogrio.read_info(path, layer=sheet)
     columns = column_names(list(info["fields"]))
     return Source(columns, _chunks(path, name, sheet, columns), crs=info["crs"])
+
+
+def open_geojson(path: Path, name: str) -> Source:
+    opened = open_gis(path, name, None)
+    return replace(opened, chunks=_all_features(opened.chunks, path, name))
+
+
+def _all_features(chunks: Iterator[pl.DataFrame], path: Path, name: str) -> Iterator[pl.DataFrame]:
+    """GDAL passes over a feature whose "type" is misspelt, and says nothing."""
+    read = written = 0
+    for chunk in chunks:
+        read += chunk.height
+        yield chunk
+    with path.open("rb") as file:
+        while block := file.read(2**22):
+            written += len(re.findall(rb'"geometry"\s*:\s*\{', block))
+    if read < written < 2 * read:  # twice as many are a property of that name
+        raise Refusal(f'{name} has {written:,} shapes, but only {read:,} have the "type" "Feature". Export it again.')
 
 
 @contextmanager

@@ -27,7 +27,8 @@ class Header(NamedTuple):
     @property
     def notes(self) -> list[str]:
         if not self.present:
-            return ["The file has no header, so its columns are named by position, from 1."]
+            above = [f"The data starts on row {self.skip + 1}."] if self.skip else []
+            return ["The file has no header, so its columns are named by position, from 1.", *above]
         return [f"The header is on row {self.skip}; the rows above it are not data."] if self.skip > 1 else []
 
 

@@ -16,6 +16,9 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    beat_schedule={"sweep": {"task": "dmap.jobs.tasks.sweep", "schedule": SWEEP_S, "options": {"expires": SWEEP_S}}},
+    beat_schedule={
+        task: {"task": task, "schedule": SWEEP_S, "options": {"expires": SWEEP_S, "queue": queue}}
+        for task, queue in (("dmap.jobs.tasks.sweep", "studies"), ("dmap.imports.tasks.look_in_folders", "imports"))
+    },
 )
 app.autodiscover_tasks()

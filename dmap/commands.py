@@ -1,6 +1,7 @@
 """What DMAP's management commands share."""
 
 import csv
+import io
 from argparse import ArgumentParser
 from collections.abc import Iterable
 
@@ -38,6 +39,18 @@ def pairs(flag: str, settings: Iterable[str]) -> QueryDict:
 def listed(text: str) -> list[str]:
     """The items of a comma list. One that holds a comma is put in double quotes."""
     return [item.strip() for row in csv.reader([text], skipinitialspace=True) for item in row if item.strip()]
+
+
+def joined(items: Iterable[str]) -> str:
+    """The comma list that `listed` reads back."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(items)
+    return text.getvalue()
+
+
+def lists(flag: str, settings: Iterable[str]) -> dict[str, list[str]]:
+    """Repeated KEY=ITEM[,ITEM] options."""
+    return {key: [item for text in texts for item in listed(text)] for key, texts in pairs(flag, settings).lists()}
 
 
 def checked(form: BaseForm) -> dict:

@@ -102,6 +102,7 @@ FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 # Uploads and working files hold records, so they stay out of the machine's shared temporary folder.
 SCRATCH = folder.subfolder(folder.subfolder(DATA, "cache"), "scratch") if DATA.is_dir() else DATA
 FILE_UPLOAD_TEMP_DIR = SCRATCH if DATA.is_dir() else None
+INCOMING = Path(os.environ.get("DMAP_INCOMING") or DATA / "incoming")
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True

@@ -7,6 +7,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import render
+from django.template.defaultfilters import filesizeformat
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -16,6 +17,8 @@ from dmap.errors import Refusal
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 PUBLIC = "public"
+LARGEST_UPLOAD = 8 << 30
+LARGEST_FORM = 2 << 20
 
 
 def allow(role: Role) -> Callable[[View], View]:
@@ -40,6 +43,11 @@ def signed_in(request: HttpRequest) -> User:
 class AccessMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, view: Callable, args: Any, kwargs: Any) -> HttpResponse | None:
         rule = getattr(view, "open_to", None)
+        may_upload = rule in (Role.ANALYST, Role.ADMIN)
+        size, limit = request.headers.get("Content-Length", ""), LARGEST_UPLOAD if may_upload else LARGEST_FORM
+        if size.isdecimal() and int(size) > limit:
+            message = f"That is over the limit of {filesizeformat(limit)}. Compress the file, or split it by year."
+            return render(request, "refusal.html", {"message": message}, status=413)
         if rule == PUBLIC:
             return None
         if not isinstance(request.user, User):

@@ -31,6 +31,8 @@ def context(kind: str) -> Context:
 def propose(source: Source, table: Table, options: Options, report: Report) -> Layout:
     saved = Layout.from_json(source.layout) if source.layout else None
     repeated, lost = _repeated(saved, table, report) if saved else (Hints(), {})
+    if options.unseen and (not saved or reading.header_changes(saved.header, table.columns)):
+        report.doubts.append("This layout is new to the source. Check that the file is read rightly.")
     hints = Hints(
         columns={**repeated.columns, **options.columns},
         crs=options.crs or repeated.crs,
@@ -63,11 +65,11 @@ def _repeated(saved: Layout, table: Table, report: Report) -> tuple[Hints, dict[
         report.warnings.append("The layout has changed since this source's last file. " + " ".join(changes[:12]))
     hints = saved.as_hints()
     lost = {field: list(names) for field, names in hints.columns.items() if not {*map(squash, names)} <= present.keys()}
-    # A field that had no column is detected again if there are new ones to look at.
+    # A field that had no column is detected again if there are new ones, but a new id would double every record.
     columns = {
         field: [present[squash(name)] for name in names]
         for field, names in hints.columns.items()
-        if field not in lost and (names or not changes)
+        if field not in lost and (names or not changes or field == "id")
     }
     keep = [present[squash(name)] for name in hints.keep if squash(name) in present]
     return replace(hints, columns=columns, keep=keep), lost

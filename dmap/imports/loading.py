@@ -30,28 +30,30 @@ DEMO_ORIGIN = "demo loader"
 LONGEST_NAME = 80
 
 
-def receive(kind: str, upload: File, source_name: str | None, options: Options, actor: Actor) -> Batch:
+def receive(kind: str, upload: File, name: str | None, options: Options, actor: Actor) -> Batch:
     """Keep the file as a batch that waits to be imported."""
-    if Agency.current().is_demo and actor.origin != DEMO_ORIGIN and kind != "table":
-        raise Refusal(
-            "This is the demo, whose invented records must not mix with real ones. "
-            "To load your own files, start DMAP without --demo, in a data folder of its own."
-        )
     layouts.context(kind)  # refuses records until the time zone is set
     file_name = re.sub(r"[\x00-\x1f\ud800-\udfff]", "_", PurePath(upload.name or "upload").name)
     batch = Batch(
         kind=kind,
-        source_name=_source_name(kind, source_name, file_name),
+        source_name=source_name(kind, name, file_name),
         file_name=file_name,
         who=actor.name,
         options=options.to_json(),
     )
     files.keep_original(batch, upload)
+    is_demos_own = Batch.objects.filter(sha256=batch.sha256).exclude(source=None).exists
+    if Agency.current().is_demo and actor.origin != DEMO_ORIGIN and not is_demos_own():
+        files.discard(batch)
+        raise Refusal(
+            "This is the demo, whose invented records must not mix with real ones, so it takes only its own files. "
+            "To load yours, start DMAP without --demo, in a data folder of its own."
+        )
     audit.log(actor, "upload", f"import {batch.id}", text=file_name)
     return batch
 
 
-def _source_name(kind: str, given: str | None, file_name: str) -> str:
+def source_name(kind: str, given: str | None, file_name: str) -> str:
     name = " ".join((given or "").split())
     if len(name) > LONGEST_NAME or not name.isprintable() or (kind == "areas" and ":" in name):
         raise Refusal(f"A source or layer needs a name of at most {LONGEST_NAME} characters, with no colon.")
@@ -116,9 +118,8 @@ def _load(batch: Batch, progress: records.Progress, commit: bool) -> None:
         layout = layouts.propose(source, table, options, report)
         batch.layout = layout.to_json()
         report.notes += layout.notes
-        if not commit or layout.questions:
-            report.preview = previews.of_file(table)
-            batch.report = report.to_json()
+        report.preview = previews.of_file(table)
+        batch.report = report.to_json()
         if layout.questions:
             raise Refusal(f"{batch.file_name}: " + " ".join(question.text for question in layout.questions))
         parts = _parts(batch, table, layout, report, progress)
@@ -127,9 +128,11 @@ def _load(batch: Batch, progress: records.Progress, commit: bool) -> None:
         else:
             records.add(source, batch, layout, parts, report, scratch, progress)
     report.check()
-    report.preview |= previews.of_rows(batch)
+    is_held = bool(report.doubts) and not options.confirmed
+    report.preview = report.preview | previews.of_rows(batch) if is_held or not commit else {}
+    report.finished = True
     batch.report = report.to_json()
-    if commit and report.doubts and not options.confirmed:
+    if commit and is_held:
         raise Refusal(f"{batch.file_name} was not imported. {' '.join(report.doubts)} To go ahead, confirm it (--yes).")
     batch.status, source.layout = Batch.Status.LIVE, batch.layout
     batch.save()

@@ -22,6 +22,7 @@ class Options:
     replace_from: str | None = None
     replace_to: str | None = None
     confirmed: bool = False
+    unseen: bool = False  # nobody has looked at this file, so a new or changed layout waits for someone to
     # For attribute tables.
     year: int | None = None
     population: str | None = None
@@ -50,6 +51,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # the import waits until these are confirmed
+    finished: bool = False  # every row was read and tried
     preview: dict[str, Any] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:

@@ -61,6 +61,11 @@ def add(
             f"This would remove {outcome.removed:,} of the {in_range:,} records from {batch.replaces_from} to "
             f"{batch.replaces_to}. Check that the file covers that whole range."
         )
+    if outcome.added and (twin := _read_otherwise(source, batch)):
+        report.doubts.append(
+            f"This same file is import {twin.id}, where it was read in another way, so {outcome.added:,} of its "
+            "records would be stored a second time. Undo that import first."
+        )
     if outcome.strangers >= 5 and outcome.strangers > outcome.shared / 2:
         report.doubts.append(
             f"{outcome.strangers:,} of the {outcome.shared:,} ids that this file shares with earlier ones have another "
@@ -100,6 +105,16 @@ def _rank(source: Source, batch: Batch, options: Options, latest_day: date) -> N
 
 def _read_alike(first: dict, second: dict) -> bool:
     return all(first[choice] == second[choice] for choice in ("columns", "crs", "date_order", "times", "keep"))
+
+
+def _read_otherwise(source: Source, batch: Batch) -> Batch | None:
+    """A live import of the same rows, whose keys may differ from this one's."""
+    for twin in source.batches.filter(status=Batch.Status.LIVE, sha256=batch.sha256):
+        if twin.layout and batch.layout and not batch.replaces_from and not _read_alike(twin.layout, batch.layout):
+            same_sheet = twin.options.get("sheet") == batch.options.get("sheet")
+            if same_sheet and twin.layout["where"] == batch.layout["where"]:
+                return twin
+    return None
 
 
 def _records_in_range(source: Source, batch: Batch) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from dmap.imports import files
+from dmap.imports.reading import RETRACTION
 from dmap.locations.store import Resolver
 from dmap.records.categories import SEPARATOR
 from dmap.records.models import Batch
@@ -27,6 +28,7 @@ class Stage:
         self._batch, self._zone, self._has_counts, self._scratch = batch, zone, has_counts, scratch
         self._resolver = Resolver()
         self._paths: list[Path] = []
+        self._step = ROWS_PER_PART // 1000 + 1
         self._sampled_keys: list[pl.Series] = []
         self._days: list[pl.DataFrame] = []
         self.height = 0
@@ -37,14 +39,14 @@ class Stage:
         staged = (self._persons if self._batch.kind == "persons" else self._records)(rows).sort("key")
         self._paths.append(self._scratch / f"staged-{len(self._paths)}.parquet")
         staged.write_parquet(self._paths[-1], compression="lz4", row_group_size=files.ROWS_PER_GROUP // 4)
-        self._sampled_keys.append(staged["key"].gather_every(100).rechunk())
+        self._sampled_keys.append(staged["key"].gather_every(self._step).rechunk())
         self._days.append(staged["as_of"].value_counts())
         self.height += rows.height
 
     def keep(self) -> None:
         """Sort what was added into the batch's kept files."""
         sampled = pl.concat(self._sampled_keys).sort()
-        edges = sampled.gather_every(ROWS_PER_PART // 100)[1:].unique(maintain_order=True).to_list()
+        edges = sampled.gather_every(ROWS_PER_PART // self._step)[1:].unique(maintain_order=True).to_list()
         key = pl.col("key")
         for low, high in zip(["", *edges], [*edges, None], strict=True):
             within = (key >= low) if high is None else (key >= low) & (key < high)
@@ -83,6 +85,7 @@ class Stage:
             pl.col("id", "case").str.slice(0, LONGEST_KEY), local=self._local("start").dt.replace_time_zone(None)
         )
         day = pl.col("local").dt.date()
+        same_event = pl.col("fingerprint").str.strip_suffix(RETRACTION)  # so that a retraction meets its record
         is_incidents = self._batch.kind == "incidents"
         return rows.select(
             "row",
@@ -96,7 +99,7 @@ class Stage:
             "extra",
             kind=_report_kind() if is_incidents else pl.lit(self._batch.kind),
             # The date leads a made-up key, so that the files of different months seldom have to be compared.
-            key=pl.coalesce("id", pl.concat_str(pl.lit(NO_ID), day.cast(pl.Int32), pl.lit("."), "fingerprint"))
+            key=pl.coalesce("id", pl.concat_str(pl.lit(NO_ID), day.cast(pl.Int32), pl.lit("."), same_event))
             if rows["id"].has_nulls()
             else pl.col("id"),
             numbered=pl.col("id").is_null(),

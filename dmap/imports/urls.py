@@ -1,4 +1,4 @@
-from dmap.imports.pages import categories, status
+from dmap.imports.pages import batches, categories, status
 
 app_name = "imports"
-urlpatterns = [*status.urlpatterns, *categories.urlpatterns]
+urlpatterns = [*status.urlpatterns, *batches.urlpatterns, *categories.urlpatterns]

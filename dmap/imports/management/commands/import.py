@@ -13,6 +13,7 @@ from dmap.accounts.audit import Actor
 from dmap.errors import Refusal
 from dmap.imports import files, jobs, loading
 from dmap.imports.options import COUNTS, Options
+from dmap.outputs import files as outputs
 from dmap.records.models import Batch
 
 SHOWN_REJECTIONS = 5
@@ -55,6 +56,8 @@ class Command(commands.Command):
     def handle(self, *args: Any, kind: str, paths: list[Path], dry_run: bool, **chosen: Any) -> None:
         if chosen["replace"] and len(paths) > 1:
             raise Refusal("--replace takes one file, since each would replace those before it.")
+        if chosen["rejected"]:
+            outputs.check(chosen["rejected"])
         name = chosen["layer"] or chosen["source"]
         options, actor = _options(chosen, named=bool(name)), Actor.system()
         batches: list[Batch] = []
@@ -71,9 +74,7 @@ class Command(commands.Command):
                 batch.refresh_from_db()
             self._report(batches, dry_run, chosen["json"])
             if chosen["rejected"]:
-                from dmap.outputs.files import write_table
-
-                write_table(pl.concat(map(files.rejected, batches), how="diagonal"), chosen["rejected"])
+                outputs.write_table(pl.concat(map(files.rejected, batches), how="diagonal"), chosen["rejected"])
         finally:
             if dry_run:
                 _discard(batches)
@@ -104,18 +105,14 @@ def _discard(batches: list[Batch]) -> None:
 
 
 def _options(chosen: dict[str, Any], named: bool) -> Options:
-    def lists(flag: str) -> dict[str, list[str]]:
-        given = commands.pairs(f"--{flag}", chosen[flag])
-        return {key: [item for text in texts for item in commands.listed(text)] for key, texts in given.lists()}
-
     first, last = chosen["replace"] or (None, None)
     if first and first > last:
         raise Refusal(f"The range to replace ends ({last}) before it begins ({first}).")
     return Options(
-        columns=lists("column"),
+        columns=commands.lists("--column", chosen["column"]),
         crs=chosen["crs"],
         # A filter is repeated only for a source chosen by name, since forgetting one would lose rows.
-        where=lists("where") or (None if named else {}),
+        where=commands.lists("--where", chosen["where"]) or (None if named else {}),
         date_order=chosen["date_order"],
         times=chosen["times"],
         keep=[name for text in chosen["keep"] for name in commands.listed(text)] if chosen["keep"] else None,

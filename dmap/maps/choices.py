@@ -71,6 +71,7 @@ def category_options(kind: str, clearance: Clearance) -> tuple[list[str], list[s
         described = categories.describe(codesets["id"]).values()
         groups = [group for group in Category.GROUPS if any(group in each.groups for each in described)]
         names = sorted({name for each in described for name in each.categories})
+        groups = [group for group in groups if group not in map(str.lower, names)]  # one name selects both
         return pl.DataFrame({"groups": [groups], "names": [names]}, dict.fromkeys(("groups", "names"), pl.List(str)))
 
     groups, names = counting.cached(("category options", kind, clearance.restricted), in_use).row(0)

@@ -12,7 +12,7 @@ from dmap.errors import Refusal
 from dmap.maps.choices import Choice
 from dmap.outputs import maps
 from dmap.outputs.basemap.view import to_degrees, to_world
-from dmap.outputs.tiles import DEEPEST_ZOOM
+from dmap.outputs.tiles import DEEPEST_ZOOM, ZOOMS
 from dmap.records import counting
 
 SEVERAL = maps.Key("Several places", "circle", "#4a5873", "#c3cddf")
@@ -26,14 +26,14 @@ _EDGES = ("west", "south", "east", "north")
 @dataclass(frozen=True)
 class Window:
     box: maps.Bounds
-    zoom: int
+    zoom: float
 
     @classmethod
     def parse(cls, query: QueryDict) -> "Window":
         zoom = query.get("zoom", "")
-        if zoom not in map(str, range(DEEPEST_ZOOM + 1)):
-            raise Refusal(f'The zoom "{zoom}" is not a whole number from 0 to {DEEPEST_ZOOM}.')
-        window = cls(parse_box(query.get("box", "")), int(zoom))
+        if zoom not in ZOOMS:
+            raise Refusal(f'The zoom "{zoom}" is not a whole or half step from 0 to {DEEPEST_ZOOM}.')
+        window = cls(parse_box(query.get("box", "")), ZOOMS[zoom])
         if np.ptp(window.corners, axis=0).max() > WIDEST_VIEW:
             raise Refusal(f"The box is over {WIDEST_VIEW:,} pixels across at zoom {zoom}. Give a lower zoom.")
         return window
@@ -90,12 +90,13 @@ def gather(counts: pl.DataFrame, window: Window) -> pl.DataFrame:
         north="lat",
     )
     cells = _cells(x, y, TOUCHING)
-    if is_crowded := cells.n_unique() > MOST_PINS or len(spots) > 3 * MOST_PINS:
+    if is_crowded := len(spots) > 3 * MOST_PINS or cells.n_unique() > MOST_PINS:
         surface = np.ptp(window.corners, axis=0).prod()
         cells = _cells(x, y, CROWDED * max(math.ceil(math.sqrt(surface / MOST_PINS / 1.5) / CROWDED), 1))
     pins = _sized(_merged(spots, cells), is_crowded)
     if window.zoom < DEEPEST_ZOOM:
-        pins = _merged(pins, _under_larger(pins))
+        for _ in range(2):  # a pin grows with what it takes in, and may then cover another
+            pins = _sized(_merged(pins, _under_larger(pins)), is_crowded)
     else:
         while len(merged := _merged(pins, _boxes_touching(pins))) < len(pins):
             pins = merged
@@ -130,10 +131,11 @@ def _sized(pins: pl.DataFrame, is_crowded: bool) -> pl.DataFrame:
 def _under_larger(pins: pl.DataFrame) -> pl.Series:
     """Each pin goes to the largest one that would cover much of it."""
     x, y, radius = pins.select("x", "y", "radius").to_numpy().T
-    groups = np.full(len(pins), -1)
-    for pin in range(len(pins)):
-        if groups[pin] < 0:
-            groups[(groups < 0) & (np.hypot(x - x[pin], y - y[pin]) < 0.9 * (radius + radius[pin]))] = pin
+    covers = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2 < (0.9 * (radius + radius[:, None])) ** 2
+    groups = np.arange(len(pins))
+    for larger, smaller in np.argwhere(np.triu(covers, 1)).tolist():
+        if groups[larger] == larger and groups[smaller] == smaller:
+            groups[smaller] = larger
     return pl.Series(groups)
 
 

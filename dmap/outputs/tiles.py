@@ -10,6 +10,8 @@ from dmap.agency.models import Agency
 from dmap.geobase.models import Jurisdiction
 
 DEEPEST_ZOOM = 19
+# Half steps let a town fill the window, which whole ones can leave half empty.
+ZOOMS = {f"{halves / 2:g}": halves / 2 for halves in range(2 * DEEPEST_ZOOM + 1)}
 STYLES = ("light", "dark", "light-names", "dark-names")
 CACHE_S = 30 * 86400
 
@@ -29,7 +31,7 @@ class Edition:
         )
 
 
-def png(edition: Edition, style: str, density: int, zoom: int, x: int, y: int) -> bytes:
+def png(edition: Edition, style: str, density: int, zoom: float, x: int, y: int) -> bytes:
     key = f"tile:{edition.name}:{style}:{density}:{zoom}:{x}:{y}"
     if (picture := cache.get(key)) is None:
         from dmap.outputs.basemap import drawing  # matplotlib is slow to import

@@ -4,5 +4,5 @@ from dmap.outputs import views
 
 app_name = "outputs"
 urlpatterns = [
-    path("tiles/<slug:edition>/<slug:style>/<int:density>/<int:zoom>/<int:x>/<int:y>.png", views.tile, name="tile"),
+    path("tiles/<slug:edition>/<slug:style>/<int:density>/<str:zoom>/<int:x>/<int:y>.png", views.tile, name="tile"),
 ]

@@ -9,11 +9,16 @@ from dmap.outputs import tiles
 
 @allow(Role.OFFICER)
 @require_safe
-def tile(request: HttpRequest, edition: str, style: str, density: int, zoom: int, x: int, y: int) -> HttpResponse:
-    if style not in tiles.STYLES or density not in (1, 2) or zoom > tiles.DEEPEST_ZOOM or max(x, y) >= 2**zoom:
+def tile(request: HttpRequest, edition: str, style: str, density: int, zoom: str, x: int, y: int) -> HttpResponse:
+    if (
+        style not in tiles.STYLES
+        or density not in (1, 2)
+        or zoom not in tiles.ZOOMS
+        or max(x, y) >= 2 ** tiles.ZOOMS[zoom]
+    ):
         raise Http404
     current = tiles.Edition.of(Agency.current())
-    response = HttpResponse(tiles.png(current, style, density, zoom, x, y), content_type="image/png")
+    response = HttpResponse(tiles.png(current, style, density, tiles.ZOOMS[zoom], x, y), content_type="image/png")
     if edition == current.name:  # a page opened before an import still gets tiles, but must not keep them
         response["Cache-Control"] = "private, max-age=31536000, immutable"
     return response

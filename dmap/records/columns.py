@@ -1,7 +1,6 @@
 """The few columns that counting needs, as cached arrays: summing a million rows is far quicker in numpy than
 in the database. Records are kept by month, so that the first look at a period reads only that period."""
 
-from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
@@ -34,47 +33,45 @@ def months_of(selection: Selection) -> NDArray | None:
     return months if len(months) <= MOST_MONTHS else None
 
 
-def records(kind: str, clearance: Clearance, months: NDArray) -> Iterator[NDArray]:
-    """For each month, all the records of a kind that this clearance may see."""
+def records(kind: str, clearance: Clearance, months: NDArray) -> NDArray:
+    """All the records of a kind in these months that this clearance may see, in order of day."""
     stem = f"records:{Agency.current().revisions}:{kind}:{clearance.restricted}"
-    saved = cache.get_many(f"{stem}:{month}" for month in months)
-    missing = np.array([month for month in months if f"{stem}:{month}" not in saved], "M8[M]")
-    yield from (np.frombuffer(rows, RECORD) for rows in saved.values())
-    # A query for each unbroken run, of at most two years so that no answer is huge.
-    for run in np.split(
-        missing, np.flatnonzero((np.diff(missing.astype(int)) > 1) | (missing[1:].astype(int) % 24 == 0)) + 1
-    ):
+    keys = np.array([f"{stem}:{month}" for month in months.astype(str)], object)
+    saved = cache.get_many(keys.tolist())
+    missing = np.flatnonzero([key not in saved for key in keys])
+    # A query for each unbroken run of months, cut every two years so that no answer is huge.
+    for run in np.split(missing, np.flatnonzero((np.diff(missing) > 1) | (missing[1:] % 24 == 0)) + 1):
         if len(run):
-            by_month = _read_months(kind, clearance, run)
-            cache.set_many(
-                {f"{stem}:{month}": rows.tobytes() for month, rows in zip(run, by_month, strict=True)}, CACHE_S
-            )
-            yield from by_month
+            found = zip(keys[run], _read_months(kind, clearance, months[run]), strict=True)
+            cache.set_many(new := {key: rows.tobytes() for key, rows in found}, CACHE_S)
+            saved |= new
+    return np.frombuffer(b"".join(saved[key] for key in keys), RECORD)
 
 
 def _read_months(kind: str, clearance: Clearance, run: NDArray) -> list[NDArray]:
     starts = np.r_[run, run[-1] + 1].astype("M8[D]")
     rows = Selection(kind, first=starts[0].item(), last=(starts[-1] - 1).item()).visible_to(clearance)
-    read = _read(rows, RECORD, "location_id", "codeset_id", "weight", "local_date - DATE '1970-01-01'")
-    read = read.take(np.argsort(read["day"], kind="stable"))
-    return np.split(read, np.searchsorted(read["day"], starts[1:-1].astype(int)))
+    found = read(rows, RECORD, "location_id", "codeset_id", "weight", "local_date - DATE '1970-01-01'")
+    found = found.take(np.argsort(found["day"], kind="stable"))
+    return np.split(found, np.searchsorted(found["day"], starts[1:-1].astype(int)))
 
 
 def places(locations: NDArray) -> NDArray:
     """The place of each of these locations, with NaN for the point of one that is unlocated."""
     key = f"places:{Agency.current().revisions}"
-    known = np.frombuffer(cache.get(key, b""), PLACE)
+    by_id = np.frombuffer(cache.get(key, b""), PLACE)
     # Ids only rise, and an import may have finished since the revisions were read.
-    if len(locations) and (not len(known) or locations.max() > known["location"][-1]):
+    if locations.max(initial=-1) >= len(by_id):
         number = "array_position(ARRAY['{}'], precision) - 1".format("','".join(PRECISIONS))
         columns = ("id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number)
-        known = _read(Location.objects.all(), PLACE, *columns)
-        known = known.take(np.argsort(known["location"], kind="stable"))
-        cache.set(key, known.tobytes(), CACHE_S)
-    return known.take(np.searchsorted(known["location"], locations))
+        known = read(Location.objects.all(), PLACE, *columns)
+        by_id = np.zeros(known["location"].max() + 1, PLACE)
+        by_id.put(known["location"], known)
+        cache.set(key, by_id.tobytes(), CACHE_S)
+    return by_id.take(locations)
 
 
-def _read(rows: QuerySet[Any], kind: np.dtype, *expressions: str) -> NDArray:
+def read(rows: QuerySet[Any], kind: np.dtype, *expressions: str) -> NDArray:
     """Numbers that are never null, sent in PostgreSQL's binary form, which spares writing and parsing them as text."""
     sql, parameters = rows.query.sql_with_params()
     sent = ", ".join(f"array_send(array_agg({expression}))" for expression in expressions)

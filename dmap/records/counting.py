@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -70,15 +71,15 @@ def _summed(selection: Selection, clearance: Clearance, months: NDArray) -> pl.D
     first, last = np.array([selection.first or date.min, selection.last or date.max], "M8[D]").astype(int).tolist()
     codes = [code for name in selection.category for code in categories.codes_named(name, clearance)]
     codesets = np.array(CodeSet.objects.filter(codes__overlap=codes).values_list("id", flat=True), np.int32)
-    locations, weights = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
-    for rows in columns.records(selection.records, clearance, months):
-        chosen = (rows["day"] >= first) & (rows["day"] <= last)
-        if selection.category:
-            chosen &= np.isin(rows["codeset"], codesets)
-        locations.append(rows["location"][chosen])
-        weights.append(rows["weight"][chosen])
-    location, weight = np.concatenate(locations), np.concatenate(weights)
-    present = np.flatnonzero(np.bincount(location))
+    rows = columns.records(selection.records, clearance, months)
+    days = rows["day"]
+    chosen = slice(bisect_left(days, first), bisect_right(days, last))
+    location, weight = rows["location"][chosen], rows["weight"][chosen]
+    if selection.category:
+        matching = np.flatnonzero(np.isin(rows["codeset"][chosen], codesets))
+        location, weight = location[matching], weight[matching]
+    location, weight = location.astype(np.intp), weight.astype(float)
+    present = np.flatnonzero(np.bincount(location) > 0)
     count, drawn = (np.bincount(location, each)[present] for each in (weight, weight.clip(0)))
     return pl.DataFrame({"location": present, "count": count, "drawn": drawn}).cast(pl.Int32)
 
@@ -114,21 +115,27 @@ def by_area(selection: Selection, clearance: Clearance, layer: Layer) -> AreaCou
 
 def memberships(layer: Layer) -> pl.DataFrame:
     """The area of each location that has one in this layer."""
-    rows = Membership.objects.filter(layer=layer).values_list("location", "area")
-    return cached(("memberships", layer.id), lambda: bulk.read(rows, {"location": pl.Int32, "area": pl.Int32}))
+    rows, pair = Membership.objects.filter(layer=layer), np.dtype([("location", "i4"), ("area", "i4")])
+    return cached(("memberships", layer.id), lambda: pl.from_numpy(columns.read(rows, pair, "location_id", "area_id")))
 
 
 def left_out_notes(selection: Selection, counts: Totals | AreaCounts) -> list[str]:
     """Sentences on what a map of these counts does not show."""
     noun = NOUNS[selection.records]
     sentences = {
-        "unlocated": "{:,} of {:,} {} could not be located, and are not shown.",
-        "retracted": "{:,} retractions match none of the {:,} {}: they lower the total, and are not shown.",
-        "outside": "{:,} of {:,} {} lie in no area that has data, and are not shown.",
-        "by_zone": "{:,} of {:,} {} are unlocated, and are counted in the district that their source gives.",
+        "unlocated": "{0:,} of {1:,} {2} could not be located, and {are} not shown.",
+        "retracted": "The total is lowered by {0:,} for retractions that match no record, which are not shown.",
+        "outside": "{0:,} of {1:,} {2} {lie} in no area that has data, and {are} not shown.",
+        "by_zone": "{0:,} of {1:,} {2} {are} unlocated, and {are} counted in the district that the source gives.",
     }
     numbers = {name: getattr(counts, name, 0) for name in sentences}
-    return [sentences[name].format(number, counts.total, noun) for name, number in numbers.items() if number]
+    return [
+        sentences[name].format(
+            number, counts.total, noun, are="is" if number == 1 else "are", lie="lies" if number == 1 else "lie"
+        )
+        for name, number in numbers.items()
+        if number
+    ]
 
 
 def cached(identity: tuple, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
@@ -137,6 +144,6 @@ def cached(identity: tuple, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
     if (saved := cache.get(key)) is not None:
         return pl.read_ipc(io.BytesIO(saved))
     frame, buffer = make(), io.BytesIO()
-    frame.write_ipc(buffer, compression="lz4")
+    frame.write_ipc(buffer)
     cache.set(key, buffer.getvalue(), columns.CACHE_S)
     return frame

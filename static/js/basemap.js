@@ -7,10 +7,21 @@ const settings = () => JSON.parse(document.getElementById("basemap-settings").te
 /** Leaflet's bounds from [west, south, east, north]. */
 export const toBounds = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
 
+// The server draws tiles at half zooms too, where Leaflet would stretch those of the nearest whole one.
+const HalfZoomTiles = L.TileLayer.extend({
+  _setView(centre, zoom, ...rest) {
+    this._halfZoom = Math.round(2 * zoom) / 2;
+    L.TileLayer.prototype._setView.call(this, centre, zoom, ...rest);
+  },
+  _clampZoom() {
+    return this._halfZoom;
+  },
+});
+
 /** The base map's tiles, or with `namesOnly` just its lettering, to lay over shaded areas. */
 export function tileLayer(namesOnly = false) {
   const { tiles, bounds, deepest } = settings();
-  const layer = L.tileLayer(tiles, {
+  const layer = new HalfZoomTiles(tiles, {
     style: () => (darkScheme.matches ? "dark" : "light") + (namesOnly ? "-names" : ""),
     density: devicePixelRatio > 1.1 ? 2 : 1,
     maxZoom: deepest,
@@ -25,7 +36,7 @@ export function tileLayer(namesOnly = false) {
   return layer;
 }
 
-/** Show [west, south, east, north], or the jurisdiction. Tiles are sharp only at whole zooms. */
+/** Show [west, south, east, north], or the jurisdiction. */
 export function fit(map, bounds = settings().bounds) {
   if (bounds) map.fitBounds(toBounds(bounds), { padding: [10, 10], maxZoom: 18, animate: false });
   else map.setView([20, 0], 2);
@@ -38,6 +49,7 @@ export function createMap(element, { bounds, ...options } = {}) {
   element.classList.add("map");
   const map = L.map(element, {
     attributionControl: false,
+    zoomSnap: 0.5,
     minZoom: 2,
     maxZoom: deepest,
     zoomAnimation: !still,

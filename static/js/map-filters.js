@@ -4,6 +4,7 @@ const form = document.getElementById("filters");
 const fields = form.elements;
 const toggle = document.getElementById("category");
 const list = document.getElementById("categories");
+let typing; // a timer, while a date is being typed
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const ticked = () => [...list.querySelectorAll(":checked")].map((box) => box.value);
 
@@ -14,7 +15,6 @@ function openList(open) {
 
 /** Calls `changed(query)` with the address bar's query as each edit leaves it. */
 export function watchFilters(changed) {
-  let typing;
   const edit = (values) => {
     const query = new URLSearchParams(location.search);
     for (const [key, value] of Object.entries(values)) {
@@ -24,14 +24,19 @@ export function watchFilters(changed) {
     changed(query);
   };
   const dates = () => {
+    typing = undefined;
     const [from, to] = [fields.from.value, fields.to.value];
     if (fields.from.validity.valid && fields.to.validity.valid) edit({ from, to, period: from || to ? "" : "all" });
   };
+  const period = (value) => {
+    if (value) edit({ period: value, from: "", to: "" });
+    else if (fields.from.value || fields.to.value) dates();
+  };
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("change", ({ target }) => {
-    clearTimeout(typing);
+    typing = clearTimeout(typing);
     if (target.type === "date") typing = setTimeout(dates, 400); // it changes with every digit typed
-    else if (target.name === "period") target.value ? edit({ period: target.value, from: "", to: "" }) : dates();
+    else if (target.name === "period") period(target.value);
     else if (target.name === "category") edit({ category: ticked() });
     else if (target.name === "layer" && !hasRates()) edit({ layer: target.value, measure: "" });
     else edit({ [target.name]: target.value });
@@ -58,7 +63,10 @@ const hasRates = () => fields.layer.selectedOptions[0]?.hasAttribute("data-rates
 
 /** Show the filters as the server understood them. */
 export function showFilters({ values, chosen, groups, categories }) {
-  for (const [name, value] of Object.entries(values)) if (fields[name].value !== value) fields[name].value = value;
+  for (const [name, value] of Object.entries(values)) {
+    const isBeingTyped = fields[name] === document.activeElement && (typing || !fields[name].validity.valid);
+    if (fields[name].value !== value && !isBeingTyped) fields[name].value = value;
+  }
   fields.measure.parentNode.hidden = !hasRates();
 
   const same = (one, other) => one.toLowerCase() === other.toLowerCase();

@@ -32,7 +32,7 @@ async function refresh() {
   if (isNew) summarised = undefined;
   element.setAttribute("aria-busy", true);
   summary.classList.toggle("stale", isNew);
-  const view = { box: box(map.getBounds().pad(0.15)), zoom: map.getZoom(), ...(isNew && { summary: 1 }) };
+  const view = { box: box(map.getBounds().pad(0.15)), zoom: Math.round(2 * map.getZoom()) / 2, ...(isNew && { summary: 1 }) };
   const answer = await askMarks(address("marks", view));
   element.removeAttribute("aria-busy");
   summary.classList.remove("stale");
@@ -98,7 +98,7 @@ function closePanel() {
 
 function viewFromFragment() {
   const [zoom, lat, lon] = location.hash.slice(1).split("/").map(Number);
-  if (Number.isInteger(zoom) && Math.abs(lat) <= 85 && Math.abs(lon) <= 180) map.setView([lat, lon], zoom, { animate: false });
+  if (Number.isFinite(zoom) && Math.abs(lat) <= 85 && Math.abs(lon) <= 180) map.setView([lat, lon], zoom, { animate: false });
 }
 
 function start() {

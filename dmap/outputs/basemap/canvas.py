@@ -14,7 +14,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
 NARROWING = 0.9  # DejaVu Sans, which matplotlib ships, is wide for a map
 
@@ -63,8 +63,8 @@ class Canvas:
         height, width, _ = other._pixels.shape
         self._pixels[y * self.density :, x * self.density :][:height, :width] = other._pixels
 
-    def png(self, effort: int = 6) -> bytes:
-        picture, file = Image.fromarray(self._pixels), io.BytesIO()
+    def png(self, effort: int = 6, trim: int = 0) -> bytes:
+        picture, file = ImageOps.crop(Image.fromarray(self._pixels), trim * self.density), io.BytesIO()
         if self._pixels[..., 3].min() == 255:
             picture = picture.convert("RGB")
         picture.save(file, "PNG", compress_level=effort, dpi=(96 * self.density,) * 2)

@@ -18,6 +18,7 @@ from dmap.outputs.basemap.view import TILE, View
 LOCK = threading.RLock()
 # Names are placed for a whole block of tiles at once and never cross its edge, so neighbouring tiles always agree.
 BLOCK = 4 * TILE
+BLEED = 18  # pixels drawn around a tile: Agg drops a line whose middle is off the canvas, however wide it is
 PARCELS_ZOOM = 16.5
 
 _COLOURS = {  # light, dark
@@ -57,22 +58,25 @@ _WIDTHS = {
 }
 
 
-def tile(edition: str, style: str, density: int, zoom: int, x: int, y: int) -> bytes:
+def tile(edition: str, style: str, density: int, zoom: float, x: int, y: int) -> bytes:
     scheme, _, names_only = style.partition("-")
-    view, palette = View(zoom, x * TILE, y * TILE, TILE, TILE), PALETTES[scheme]
-    canvas = Canvas(TILE, TILE, density, None if names_only else palette["outside"])
-    corner = np.array([x * TILE % BLOCK, y * TILE % BLOCK])
+    size, palette = TILE + 2 * BLEED, PALETTES[scheme]
+    view = View(zoom, x * TILE - BLEED, y * TILE - BLEED, size, size)
+    canvas = Canvas(size, size, density, None if names_only else palette["outside"])
+    corner = np.array([x * TILE % BLOCK, y * TILE % BLOCK]) - BLEED
     with LOCK:
-        if not names_only:
+        if names_only:
+            street_traces(canvas, scene.of(edition), view, palette)
+        else:
             ground(canvas, scene.of(edition), view, palette)
         placed, boxes = _block(edition, zoom, x * TILE // BLOCK, y * TILE // BLOCK)
-        touching = (boxes[:, 1] > corner - 4).all(axis=1) & (boxes[:, 0] < corner + TILE + 4).all(axis=1)
+        touching = (boxes[:, 1] > corner).all(axis=1) & (boxes[:, 0] < corner + size).all(axis=1)
         write(canvas, (placed[index] for index in np.flatnonzero(touching)), palette, corner)
-    return canvas.png(effort=3)
+    return canvas.png(effort=3, trim=BLEED)
 
 
 @lru_cache(maxsize=32)
-def _block(edition: str, zoom: int, x: int, y: int) -> tuple[list[names.Name], NDArray]:
+def _block(edition: str, zoom: float, x: int, y: int) -> tuple[list[names.Name], NDArray]:
     placed = names.place(scene.of(edition), View(zoom, x * BLOCK, y * BLOCK, BLOCK, BLOCK))
     inked = (name.vertices[name.codes != Path.CLOSEPOLY] for name in placed)
     return placed, np.reshape([(points.min(axis=0), points.max(axis=0)) for points in inked], (-1, 2, 2))
@@ -82,7 +86,7 @@ def write(canvas: Canvas, placed: Iterable[names.Name], palette: dict[str, str],
     for name in placed:
         path = Path(name.vertices - corner, name.codes)
         if name.ink != "number":
-            canvas.draw(path, line=palette["halo"], width=2.6, opacity=0.9)
+            canvas.draw(path, line=palette["halo"], width=2.3, opacity=0.9)
         canvas.draw(path, palette[name.ink])
 
 
@@ -135,6 +139,13 @@ def _streets(canvas: Canvas, of: Scene, view: View, palette: dict[str, str], roa
         canvas.draw(path, line=palette["major_casing" if is_major else "casing"], width=width + 1.4)
     for path, width, is_major in wide:
         canvas.draw(path, line=palette["major" if is_major else "street"], width=width)
+
+
+def street_traces(canvas: Canvas, of: Scene, view: View, palette: dict[str, str]) -> None:
+    """Shading hides the streets, so they are traced faintly over it for their names to lie on."""
+    for rank, things in of.streets.items():
+        if (width := float(np.interp(view.zoom, _ZOOMS, _WIDTHS[rank]))) >= 1.5:
+            canvas.draw(line_path(parts(things.cut(view), 1)), line=palette["halo"], width=width * 0.6, opacity=0.3)
 
 
 def _doors(canvas: Canvas, of: Scene, view: View, palette: dict[str, str]) -> None:

@@ -48,7 +48,8 @@ def place(scene: Scene, view: View) -> list[Name]:
     if zoom >= NUMBERS_ZOOM:
         centres, numbers = scene.doors(view)
         for centre, number in zip(centres, numbers, strict=True):
-            sheet.level([number], centre, "number", 9 if zoom < 19 else 10.5, clear=1)
+            below = np.add(centre, (0, 13))  # clear of a pin on the house
+            sheet.level([number], below, "number", 9.5 if zoom < 19 else 10.5, clear=1)
     if not scene.streets:
         sheet.name_areas(scene.areas, "district", 10, least_pixels=5000)
     return sheet.names

@@ -49,7 +49,7 @@ class Things:
     def near(self, view: View, margin: float = 0) -> np.ndarray:
         return np.sort(self._tree.query(shapely.box(*view.box(margin))))
 
-    def cut(self, view: View, margin: float = 24) -> np.ndarray:
+    def cut(self, view: View, margin: float = 8) -> np.ndarray:
         """The shapes in the view's pixels, cut off beyond the reach of the widest line."""
         near = shapely.intersection(self.shapes[self.near(view, margin)], shapely.box(*view.box(margin)))
         return shapely.transform(near, view.pixels)

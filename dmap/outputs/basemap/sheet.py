@@ -69,6 +69,8 @@ def _picture(description: Map, of: scene.Scene, view: View, agency: Agency) -> C
             shape = shapely.transform(shapely.geometry.shape(mark.geometry), lambda at: view.pixels(to_world(at)))
             _shape(canvas, polygon_path(parts(shape, 2)), keys[mark.key])
             canvas.draw(line_path(parts(shape, 1)), line=keys[mark.key].colour, width=2)
+    if any(key.symbol == "area" for key in keys):
+        drawing.street_traces(canvas, of, view, palette)
     drawing.write(canvas, names.place(of, view), palette)
     for mark in marks:
         if mark.geometry["type"] == "Point":

@@ -1,6 +1,7 @@
 """From inputs to results: people's corrections, the geocoder, the source's zone, and the file's own coordinates."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -32,9 +33,12 @@ class Matcher:
         self.agency = Agency.current()
         self.gazetteer = known or gazetteer.current(self.agency)
         self.local = projection.local(self.agency)
-        self.areas = Areas()
         rulings = Correction.objects.filter(undone=None).exclude(kind=Correction.Kind.ALIAS).order_by("id")
         self._corrections = {correction.text: correction for correction in rulings}
+
+    @cached_property
+    def areas(self) -> Areas:
+        return Areas()
 
     def match(self, address: str, zip_code: str = "") -> Match:
         """What an address text alone comes to."""

@@ -1,4 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from dmap.lookup import views
 
 app_name = "lookup"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("search/", views.search, name="search"),
+    path("address/", views.address, name="address"),
+]

@@ -108,7 +108,7 @@ def by_other_name(index: Index, one: int, other: int) -> list[Spot]:
 
 def by_doors(index: Index, one: int, other: int) -> list[Spot]:
     """For a street with no centreline: between the two streets' closest doors."""
-    if one == other or (index.has_line(one) and index.has_line(other)):
+    if one == other or (index.has_line[one] and index.has_line[other]):
         return []
     reason = "Placed between the two streets' closest addresses."
     return [

@@ -25,7 +25,7 @@ from geocoding.towns import Towns
 class Gazetteer:
     """An immutable index of one geobase, safe to share between threads."""
 
-    FORMAT: ClassVar[int] = 5  # rises whenever a saved gazetteer would differ from one built afresh
+    FORMAT: ClassVar[int] = 6  # rises whenever a saved gazetteer would differ from one built afresh
 
     def __init__(self, known: Knowledge, suggester: Suggester) -> None:
         self._known = known

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from enum import IntEnum
@@ -50,6 +49,17 @@ class Meeting(NamedTuple):
     zip: str
 
 
+class Texts:
+    """A column of short texts held as one string, which is a fifth the size of a list of them."""
+
+    def __init__(self, column: pl.Series) -> None:
+        self._all: str = column.str.join("").item()
+        self._starts = _plain(column.str.len_chars().extend_constant(0, 1).cum_sum().shift(fill_value=0))
+
+    def __getitem__(self, row: int) -> str:
+        return self._all[self._starts[row] : self._starts[row + 1]]
+
+
 class Index:
     def __init__(self, tables: dict[str, pl.DataFrame]) -> None:
         self.tables = tables
@@ -65,15 +75,14 @@ class Index:
         doors = tables["doors"]
         self.door_ranges = self._ranges_by_street(doors)
         self.numbers, self.x, self.y, self.moved = (_plain(doors[name]) for name in ("number", "x", "y", "moved"))
-        self.parcels: list[str] = doors["parcel"].to_list()
-        self.zips: list[str] = list(map(sys.intern, doors["zip"]))
+        self.parcels, self.zips = Texts(doors["parcel"]), Texts(doors["zip"])
         self.units = {(door, unit): (x, y, parcel) for door, unit, x, y, parcel in tables["units"].iter_rows()}
 
         spans = list(map(Span._make, tables["spans"].select(Span._fields).iter_rows()))
         self.spans = [spans[start:end] for start, end in self._ranges_by_street(tables["spans"])]
         self._widest = [max((span.high - span.low for span in own), default=0) for own in self.spans]
         self._tape, self._tape_x, self._tape_y = map(_plain, tables["tape"])
-        self._line_ranges = self._ranges_by_street(tables["lines"])
+        self.has_line: list[bool] = tables["streets"]["has_line"].to_list()
 
         self.crossings: dict[tuple[int, int], list[Meeting]] = {}
         for a, b, *meeting in tables["crossings"].select("a", "b", *Meeting._fields).iter_rows():
@@ -111,10 +120,6 @@ class Index:
         dx, dy = (self._tape_x[after] - x) / length, (self._tape_y[after] - y) / length
         along, across = measure - at, side * SETBACK_M
         return x + along * dx - across * dy, y + along * dy + across * dx
-
-    def has_line(self, street: int) -> bool:
-        start, end = self._line_ranges[street]
-        return end > start
 
     def distance_to(self, street: int, point: Point) -> float:
         """To the nearest of the street's doors and corners."""

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import shapely
 
-from geocoding.building.layers import SLICE_ROWS, StreetRegister, conform, distance, shapes_of
+from geocoding.building.layers import StreetRegister, conform, distance, shapes_of, slices
 from geocoding.parsing import read
 
 SAME_SITE_M = 500  # rows of one address further apart than this are two places
@@ -42,11 +42,11 @@ def read_addresses(
 ) -> pl.DataFrame:
     """One row for each number that a row of the file stands for; `implied` marks those inside a range."""
     parse = cache(lambda text: _parse(text, register, towns))
-    slices = [None] if frame is None or frame.is_empty() else frame.iter_slices(SLICE_ROWS)
-    return pl.concat((_on_parcels(_numbered(part, parse), parcels) for part in slices), rechunk=False)
+    parts = slices(pl.DataFrame() if frame is None else frame)
+    return pl.concat((_on_parcels(_numbered(part, parse), parcels) for part in parts), rechunk=False)
 
 
-def _numbered(frame: pl.DataFrame | None, parse: Callable[[str], tuple | None]) -> pl.DataFrame:
+def _numbered(frame: pl.DataFrame, parse: Callable[[str], tuple | None]) -> pl.DataFrame:
     rows = conform(frame, address=pl.String, x=pl.Float64, y=pl.Float64, parcel=pl.String, zip=pl.String)
     # Rows that differ only in house number and #unit read alike, so each pattern is parsed once, with the number 1.
     bare = pl.col("address").str.replace(r"#[^,]*", "")
@@ -144,7 +144,13 @@ def with_parcel_and_zip(doors: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame
 
 def finer_points(rows: pl.DataFrame, doors: pl.DataFrame) -> pl.DataFrame:
     """Units and lettered houses that have a point of their own."""
-    houses = doors.lazy().select("door", "street", "number", door_x="x", door_y="y")
-    units = rows.lazy().filter(pl.col("unit") != "").join(houses, on=["street", "number"], maintain_order="left")
-    apart = units.filter(distance("x", "y", "door_x", "door_y").is_between(1, SAME_SITE_M))
-    return apart.select("door", "unit", "x", "y", "parcel").collect()
+    address = pl.col("street").cast(pl.Int64) * 2**32 + pl.col("number")
+    addresses = doors.select(address).to_series().to_numpy()  # sorted, so searching is leaner than a join
+    found = []
+    for part in slices(rows):
+        units = part.filter(pl.col("unit") != "")
+        at = addresses.searchsorted(units.select(address).to_series().to_numpy())
+        units = units.with_columns(doors.select("door", door_x="x", door_y="y")[at])
+        apart = units.filter(distance("x", "y", "door_x", "door_y").is_between(1, SAME_SITE_M))
+        found.append(apart.select("door", "unit", "x", "y", "parcel"))
+    return pl.concat(found)

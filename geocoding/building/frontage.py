@@ -5,7 +5,7 @@ import polars as pl
 import shapely
 
 from geocoding.building.centrelines import Centrelines, by_hundred
-from geocoding.building.layers import SLICE_ROWS, distance
+from geocoding.building.layers import distance, slices
 from geocoding.index import BOTH_SIDES, Moved
 
 LARGE_PARCEL_M = 50  # from the middle of a parcel to its frontage
@@ -34,7 +34,7 @@ def with_frontage(doors: pl.DataFrame, spans: pl.DataFrame, centrelines: Centrel
     """Adds where the street's ranges put each number (`front_x`, `front_y`) and how far `off` that the door is."""
     spans = by_hundred(spans).drop("zip")
     found = []
-    for part in list(doors.iter_slices(SLICE_ROWS)) or [doors]:
+    for part in slices(doors):
         pairs = part.with_columns(hundred=pl.col("number") // 100).join(spans, on=["street", "hundred"])
         fronts = _covering(pairs, centrelines).select("door", "front_x", "front_y", "off", "segment")
         nearest = fronts.sort("off", "segment", "front_x").unique("door", keep="first")
@@ -75,8 +75,9 @@ def to_frontage(doors: pl.DataFrame, shapes: np.ndarray, centrelines: Centreline
     affected = doors.filter(pl.col("site").is_in(pl.col("site").filter(deep).implode()))
     affected = _recall_strays(_with_depth(affected, centrelines), doors)
     affected = _front_deep_points(_front_large_parcels(affected, shapes, centrelines))
-    doors = doors.select("door", "row", "street", "number", "x", "y", "moved")
-    return doors.update(affected.filter(pl.col("moved") > 0).select("door", "x", "y", "moved"), on="door")
+    at = doors["door"].search_sorted(affected["door"])
+    changed = (doors[name].clone().scatter(at, affected[name]) for name in ("x", "y", "moved"))
+    return doors.select("door", "row", "street", "number", *changed)
 
 
 def _move(doors: pl.DataFrame, which: pl.Expr, why: Moved, share: pl.Expr | int = 1, to: str = "front") -> pl.DataFrame:

@@ -7,7 +7,12 @@ import shapely
 from geocoding.names import StreetName, clean, street_name
 from geocoding.parsing import LONGEST_TEXT
 
-SLICE_ROWS = 25_000  # steps that make many passing columns work in slices, which halves the peak of memory
+SLICE_ROWS = 25_000
+
+
+def slices(frame: pl.DataFrame) -> list[pl.DataFrame]:
+    """At least one. A step that makes many passing columns works in slices, to keep the peak of memory low."""
+    return list(frame.iter_slices(SLICE_ROWS)) or [frame]
 
 
 def conform(frame: pl.DataFrame | None, **types: type[pl.DataType]) -> pl.DataFrame:

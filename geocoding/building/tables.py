@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from geocoding.building.centrelines import Centrelines, crossings, number_spans, read_centrelines
@@ -29,24 +30,20 @@ def build_tables(geobase: Geobase) -> dict[str, pl.DataFrame]:
     also_named = renamed.select("segment", street="twin")
     names = pl.concat([centrelines.segments.select("segment", "street"), also_named])
     spans = pl.concat([spans, spans.drop("street").join(also_named, on="segment").select(spans.columns)])
+    spans = spans.drop("segment").with_columns(pl.col("zip").fill_null(""))
+    streets = register.table()
+    places = conform(geobase.places, name=pl.String, x=pl.Float64, y=pl.Float64, address=pl.String)
     return {
-        "streets": register.table(),
+        "streets": streets.with_columns(has_line=pl.int_range(pl.len()).is_in(names["street"].implode())),
         "aliases": _aliases(geobase.aliases, centrelines, register),
         "twins": renamed.select("street", "twin").unique(maintain_order=True),
         "doors": doors.drop("door", "row").rechunk(),
         "units": _by_position(units, doors),
-        "spans": spans.drop("segment")
-        .with_columns(pl.col("zip").fill_null(""))
-        .sort("street", "low", "at_low", "side"),
+        "spans": spans.sort("street", "low", "at_low", "side"),
         "tape": centrelines.tape,
-        "lines": names.join(centrelines.segments.select("segment", "start", "end"), on="segment").sort(
-            "street", "start"
-        ),
         "crossings": crossings(centrelines, names),
-        "parcels": _parcel_points(parcels, rows),
-        "places": conform(geobase.places, name=pl.String, x=pl.Float64, y=pl.Float64, address=pl.String).drop_nulls(
-            "name"
-        ),
+        "parcels": _parcel_points(parcels, rows, streets["key"]),
+        "places": places.drop_nulls("name"),
     }
 
 
@@ -70,14 +67,17 @@ def _aliases(frame: pl.DataFrame | None, centrelines: Centrelines, register: Str
 
 
 def _by_position(units: pl.DataFrame, doors: pl.DataFrame) -> pl.DataFrame:
-    units = units.join(doors.select("door").with_row_index("position"), on="door", maintain_order="left")
-    return units.select("position", "unit", "x", "y", pl.col("parcel").fill_null(""))
+    units = units.filter(pl.col("door").is_in(doors["door"].implode()))
+    position = doors["door"].search_sorted(units["door"])
+    return units.select(position.alias("position"), "unit", "x", "y", pl.col("parcel").fill_null(""))
 
 
-def _parcel_points(parcels: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Every parcel id that either layer knows, sorted, with its point and its first address if it has one."""
-    addressed = rows.drop_nulls("parcel").sort("implied", "street", "number").unique("parcel", keep="first")
-    both = parcels.join(addressed, on="parcel", how="full", coalesce=True)
-    return both.select("parcel", "street", "number", x=pl.coalesce("x", "x_right"), y=pl.coalesce("y", "y_right")).sort(
-        "parcel"
-    )
+def _parcel_points(parcels: pl.DataFrame, rows: pl.DataFrame, street_keys: pl.Series) -> pl.DataFrame:
+    """Every parcel id that either layer knows, sorted, with its point and its first address in the alphabet, if any."""
+    rows = rows.select("parcel", "street", "number", "x", "y").drop_nulls("parcel")
+    order = np.lexsort((rows["number"].to_numpy(), street_keys.rank("ordinal").to_numpy()[rows["street"].to_numpy()]))
+    addressed = rows[order[rows["parcel"][order].is_first_distinct().to_numpy()]]
+    if len(parcels):
+        addressed = parcels.join(addressed, on="parcel", how="full", coalesce=True)
+        addressed = addressed.with_columns(x=pl.coalesce("x", "x_right"), y=pl.coalesce("y", "y_right"))
+    return addressed.select("parcel", "street", "number", "x", "y").sort("parcel")

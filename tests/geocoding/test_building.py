@@ -95,7 +95,9 @@ def test_centreline_aliases_and_descending_ranges():
 
 def test_by_parcel():
     parcels = [parcel("0012003", 0, 0, 20, 30), {"parcel": "9", "wkb": shapely.Point(5, 6).wkb}]
-    town = build(addresses=[door("14 OAK ST", parcel="0012003")], parcels=parcels)
+    town = build(
+        addresses=[door(text, parcel="0012003") for text in ("2 PINE ST", "16 OAK ST", "14 OAK ST")], parcels=parcels
+    )
     assert town.by_parcel(" 0012003")[:2] == (10, 15)
     assert town.by_parcel("0012003").key == "14 OAK ST"
     assert (town.by_parcel("9").x, town.by_parcel("9").key) == (5, "PARCEL 9")

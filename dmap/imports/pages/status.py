@@ -18,7 +18,7 @@ from dmap.agency import revisions
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase.models import Address, Area, Attributes, Feature, Jurisdiction, Layer, Parcel, Place, Property, Street
-from dmap.imports import health
+from dmap.imports import health, watching
 from dmap.imports.reading import RECORD_KINDS
 from dmap.records import coverage
 from dmap.records.fields import Day
@@ -44,7 +44,7 @@ def status(request: HttpRequest) -> HttpResponse:
     has_records = any(feed.source.covered_from for feed in feeds)
     steps = _steps(agency, {layer["kind"] for layer in layers}, has_records)
     waiting = Batch.objects.filter(status=Batch.Status.WAITING).select_related("run")
-    persons = dict(Person.objects.visible_to(clearance).values_list("source").annotate(Count("*")))
+    persons = dict(Person.objects.visible_to(clearance).values_list("source").annotate(rows=Count("*")))
     context = {
         "steps": steps,
         "steps_left": sum(not step.done for step in steps),
@@ -104,7 +104,7 @@ def _steps(agency: Agency, layers: set[str], has_records: bool) -> list[Step]:
 def _layers() -> list[dict[str, Any]]:
     sizes: dict[int, int] = {}
     for model in (Address, Parcel, Property, Street, Area, Attributes, Place, Feature):
-        sizes |= dict(model.objects.values_list("layer").annotate(Count("*")))
+        sizes |= dict(model.objects.values_list("layer").annotate(rows=Count("*")))
     sources = {(source.kind, source.name): source for source in Source.objects.all()}
     return [
         {"kind": layer.kind, "name": layer.name, "size": size, "source": sources.get((layer.kind, layer.name))}
@@ -119,8 +119,6 @@ class ThroughForm(forms.Form):
 
 @allow(Role.ADMIN)
 def source_page(request: HttpRequest, source_id: int) -> HttpResponse:
-    from dmap.imports import watching
-
     source, error = get_object_or_404(Source, id=source_id), ""
     if request.method == "POST":
         try:

@@ -10,8 +10,10 @@ from tests.reference_data import reference
 
 ZONES = {
     "America/New_York": "nypd_complaints.csv dc_last30.csv atlanta_cobra_2021.csv philadelphia.csv baltimore.csv",
-    "America/Chicago": "chicago_2012_portal.csv dallas.csv st_louis_2015.csv nibrs_incident.csv houston_nibrs_2018.xlsx",
-    "America/Los_Angeles": "lapd_2020.csv berkeley_cfs.csv sacramento_headerless.csv sacramento_pipe.csv portland_nij_2016.xlsx",
+    "America/Chicago": "chicago_2012_portal.csv dallas.csv st_louis_2015.csv nibrs_incident.csv "
+    "houston_nibrs_2018.xlsx",
+    "America/Los_Angeles": "lapd_2020.csv berkeley_cfs.csv sacramento_headerless.csv sacramento_pipe.csv "
+    "portland_nij_2016.xlsx",
     "America/Toronto": "toronto_bicycle.csv",
     "America/Vancouver": "vancouver_2018.csv",
     "America/Bogota": "medellin.csv",

@@ -54,7 +54,7 @@ class Chunk:
         rounded = cells.is_rounded(values)
         outcome = "were read as having none" if drop_rounded else "will match nothing"
         self.tally(
-            f'Rows whose "{columns[0]}" a spreadsheet has damaged, as in 4.20E+15, {outcome}; export that column as text',
+            f'Rows whose "{columns[0]}" a spreadsheet has damaged, as in 4.20E+15, {outcome}; export it as text',
             rounded,
         )
         return cells.ungrouped(values.set(rounded, None)) if drop_rounded else values

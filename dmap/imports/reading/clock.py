@@ -13,23 +13,19 @@ UNKNOWN_TIME = r"(?i)^(?:[-?:x ]+|unk(?:nown)?|99:?99(?::?99)?|99|none)$"
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _SERIAL_OF_EPOCH = 25_569  # 1970-01-01 as a spreadsheet counts days
-_MONTHS = {
-    name: number
-    for number, names in enumerate(
-        "jan ene janv|feb fev fév févr|mar mär mars|apr abr avr|may mai|jun juin|jul juil|aug ago aoû|sep set|oct okt out"
-        "|nov|dec dic dez déc".split("|"),
-        1,
-    )
-    for name in names.split()
-}
+_MONTH_NAMES = (  # how they begin in English, Spanish, French, German and Portuguese
+    *("jan ene", "feb fev fév", "mar mär", "apr abr avr", "may mai", "jun juin"),
+    *("jul juil", "aug ago aoû", "sep set", "oct okt out", "nov", "dec dic dez déc"),
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W*")
 _CLOCK_PART = (
     r"(?i)(?:^|[ T_:])\d{1,2}(?::\d\d(?::\d\d)?(?:[.,]\d+)?| ?[AP]\.?M\b)[ A-Z.]*(?:[+-][\d:]{1,5})?(?: [A-Z]{1,4})?$"
 )
 _COMPACT_CLOCK_PART = r"(?:^\d{8}|\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4})((?:[ T]|\B)\d{4}(?:\d\d)?Z?)$"
 _CLOCK = re.compile(
-    r"(\d{1,2})(?:[:.h]?(\d\d)(?:[:.]?(\d\d))?)? ?(?:([AP])\.? ?M?\.?|HRS?|H)? ?([A-Z]{1,4})? ?(?:([+-])(\d{1,2}):?(\d\d)?)?",
-    re.I,
+    r"(?i)(\d{1,2})(?:[:.h]?(\d\d)(?:[:.]?(\d\d))?)? ?(?:([AP])\.? ?M?\.?|HRS?|H)?"
+    r" ?([A-Z]{1,4})? ?(?:([+-])(\d{1,2}):?(\d\d)?)?"
 )
 _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0}
 _LOCAL_ZONE = re.compile(r"[ECMPAH][SD]?T|AK[SD]T|BST|CES?T|A[ECW][SD]T")  # a label on the agency's own wall clock
@@ -106,7 +102,7 @@ def split(values: pl.Series) -> tuple[pl.Series, pl.Series]:
 def clocks(values: pl.Series) -> pl.DataFrame:
     """`second` and `offset` of each time text; null where it is not one."""
     # Without their seconds, the texts of a file come to a few thousand at most.
-    at = values.str.find(r":\d\d:[0-5]\d")
+    at = values.str.find(r"\d:\d\d:[0-5]\d") + 1
     seconds = values.str.slice(at + 4, 2).cast(pl.Int64, strict=False).fill_null(0)
     if at.count():
         rest = values.str.slice(at + 6).str.strip_chars_start(".,0123456789")
@@ -118,7 +114,7 @@ def clocks(values: pl.Series) -> pl.DataFrame:
 
 
 def stamps(values: pl.Series, order: str, last_year: int) -> pl.DataFrame:
-    """`day`, `month_only`, `second` and `offset` of each date, which may have a time; `day` is null if either is bad."""
+    """`day`, `month_only`, `second` and `offset` of each date, with or without a time; no `day` if it is bad."""
     date_text, clock_text = split(values)
     counted = values.str.contains(r"^(?:\d{5}(?:[.,]\d+)?|1\d{9}(?:\d{3})?(?:\.0)?|9\d{8}(?:\d{3})?)$").fill_null(False)
     date_text = cells.label(date_text).set(counted, None)
@@ -133,8 +129,8 @@ def _with_counted(frame: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
     """Dates as numbers: a spreadsheet's days, or the seconds or milliseconds since 1970 that web services give."""
     number = pl.lit(numbers)
     is_serial = number < 100_000
-    seconds = pl.when(is_serial).then((number - _SERIAL_OF_EPOCH) * DAY_S).when(number > 1e11).then(number // 1000)
-    seconds = seconds.otherwise(number).round().cast(pl.Int64)
+    since_1970 = pl.when(number > 1e11).then(number // 1000).otherwise(number)
+    seconds = pl.when(is_serial).then((number - _SERIAL_OF_EPOCH) * DAY_S).otherwise(since_1970).round().cast(pl.Int64)
     return frame.with_columns(
         day=pl.coalesce(seconds // DAY_S, "day"),
         month_only=pl.col("month_only").fill_null(False),

@@ -1,5 +1,6 @@
 """Coordinate systems: converting from one, and finding those that put a file's points in the jurisdiction."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -20,12 +21,10 @@ WGS84 = "EPSG:4326"
 @lru_cache(maxsize=32)
 def _parse(crs: str) -> CRS:
     try:
-        parsed = CRS.from_user_input(
-            f"EPSG:{crs}" if crs.isdigit() and len(crs) < 6 else f"ESRI:{crs}" if crs.isdigit() else crs
-        )
+        authority = "" if not crs.isdigit() else "EPSG:" if len(crs) < 6 else "ESRI:"
+        return CRS.from_user_input(authority + crs)
     except CRSError as error:
         raise Refusal(f'"{crs[:80]}" is not a coordinate system. Pass --crs with a code such as EPSG:2263.') from error
-    return parsed
 
 
 def is_usable(crs: str) -> bool:
@@ -81,11 +80,12 @@ def candidates(x: Floats, y: Floats, bounds: Box) -> list[str]:
     """Projections meant for the area that put most of the points in it, best first, one for each distinct result."""
     x, y = np.resize(x[:: len(x) // 200 + 1], 200), np.resize(y[:: len(y) // 200 + 1], 200)
     near = widen(bounds, 0.02, 0.1)
-    found: dict[tuple[float, float], tuple[float, str]] = {}
+    found: dict[tuple[float, float], tuple[bool, bool, str]] = {}
     known = query_crs_info(pj_types=PJType.PROJECTED_CRS, area_of_interest=AreaOfInterest(*bounds))
     # Of several realisations of one projection, the plainest name is the one that agencies use.
     for info in sorted(known, key=lambda info: (info.auth_name != "EPSG", "(" in info.name.split("/")[0], info.code)):
-        if info.auth_name not in ("EPSG", "ESRI") or (info.area_of_use.west <= -179 and info.code != "3857"):
+        is_worldwide = info.area_of_use is None or info.area_of_use.west <= -179
+        if info.auth_name not in ("EPSG", "ESRI") or (is_worldwide and info.code != "3857"):
             continue
         crs = f"{info.auth_name}:{info.code}"
         try:
@@ -94,5 +94,6 @@ def candidates(x: Floats, y: Floats, bounds: Box) -> list[str]:
             continue
         if (fit := inside(near, lon, lat)).mean() >= 0.6:
             centre = round(float(np.median(lon[fit])), 4), round(float(np.median(lat[fit])), 4)
-            found.setdefault(centre, (-float(inside(bounds, lon, lat).mean()), crs))
-    return [crs for _, crs in sorted(found.values(), key=lambda item: round(item[0], 1))][:8]
+            is_old = bool(re.search(r"NAD27|NAD_1927|WGS 72|ED50|AGD|SAD69", info.name))
+            found.setdefault(centre, (inside(bounds, lon, lat).mean() < 0.7, is_old, crs))
+    return [crs for *_, crs in sorted(found.values(), key=lambda item: item[:2])][:8]

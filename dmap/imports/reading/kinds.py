@@ -93,7 +93,7 @@ FIELDS: dict[str, tuple[Field, ...]] = {
 }
 
 _INSTANT = pl.Datetime("us", "UTC")
-_TYPES = {
+_TYPES: dict[str, pl.DataType | type[pl.DataType]] = {
     "row": pl.Int64,
     **dict.fromkeys(("start", "end", "reported"), _INSTANT),
     **dict.fromkeys(("lon", "lat", "value", "sale_price"), pl.Float64),
@@ -129,4 +129,4 @@ SCHEMAS: dict[str, pl.Schema] = {
     "table": _schema("address zip zone cells"),  # cells: the row as it was, in the order of Table.columns
 }
 
-REJECTED = pl.Schema({"row": pl.Int64, "reason": pl.String, "cells": pl.List(pl.String)})
+REJECTED = pl.Schema({"row": pl.Int64, "reason": pl.String, "cells": _TYPES["cells"]})

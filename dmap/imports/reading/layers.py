@@ -1,5 +1,6 @@
 """Every kind of row but calls, incidents and arrests."""
 
+import numpy as np
 import polars as pl
 import shapely
 
@@ -138,7 +139,7 @@ class LayerReader:
             lon, lat = self.position.points(*self.position.written(chunk.text, None))
             if not len(lon):
                 return chunk.nothing.cast(pl.Binary)
-            shapes = places.shapes_of(pl.Series(shapely.to_wkb(shapely.points(lon, lat)).tolist(), dtype=pl.Binary))
+            shapes = np.where(np.isnan(lon), None, shapely.points(lon, lat))  # type: ignore[call-overload]
         else:
             shapes = self.position.converted(shapes)
         shapes, mended = places.repaired(shapes, dimension)

@@ -22,7 +22,7 @@ class RecordReader:
         self.layout, self.calendar = layout, Calendar.of(layout, context)
         self.position = places.Position(table, layout, context)
         self.moments = {
-            field: Moment(columns, table.sample, self.calendar)
+            field: Moment(columns, table.sample, self.calendar, is_end=field == "end")
             for field in ("start", "end", "reported")
             if (columns := layout.columns.get(field))
         }
@@ -94,7 +94,8 @@ class RecordReader:
         at = at.set((end["bad_date"] | (end["wall"] <= _EARLIEST_S + DAY_S)).fill_null(False), None)
         chunk.tally("Windows that end before they start were kept as written", at < start["at"])
         chunk.tally("Windows whose end time could not be read run to the end of that day", end["bad_time"])
-        return chunk.unless_unread("end", at)
+        chunk.tally("Rows whose end date could not be read were kept without it", end["bad_date"])
+        return at
 
     def _codes(self, chunk: Chunk) -> pl.Series:
         columns = self.layout.columns.get("category")

@@ -15,6 +15,7 @@ from dmap.imports.reading.layout import Context, Layout
 
 _HOUR_NAME = re.compile(r"hour|(?<![a-z])hr(?![a-z])|hr$|hora$", re.I)
 _PART_NAMES = (r"year|yr|a[nñ]i?o", r"mon|mes|mo$", r"day|d[ií]a|dy$")
+_THROUGH = " (?:-|to) "
 _ENOUGH = 10  # cells that all read midnight, before that is taken to mean "no time"
 
 
@@ -40,10 +41,19 @@ class Calendar:
         return clock.stamps(values, self.order, self.today.year)["day"].cast(pl.Int32).cast(pl.Date)
 
 
+def has_windows(sample: pl.Series) -> bool:
+    """Whether cells hold both ends of a window: "2/20/2024 22:30 - 2/21/2024 06:00", or "2/21/2024 09:20 - 09:30"."""
+    return cells.share(sample, rf"\d\D+\w+\D+\d.*{_THROUGH}\d") > 0.05
+
+
+def window_start(values: pl.Series) -> pl.Series:
+    return values.str.replace(rf"{_THROUGH}.*", "")
+
+
 def date_share(sample: pl.Series) -> float:
     """The part of a column's filled cells that are dates in either order."""
     filled = sample.drop_nulls()
-    filled = filled.gather_every(len(filled) // 100 + 1)
+    filled = window_start(filled.gather_every(len(filled) // 100 + 1))
     if not len(filled) or cells.share(filled, r"\d") < 0.5:
         return 0.0
     either = clock.stamps(filled, "mdy", 2100)["day"].fill_null(clock.stamps(filled, "dmy", 2100)["day"])
@@ -76,10 +86,11 @@ def clock_style(sample: pl.Series) -> str | None:
 class Moment:
     """One field's columns: a date or its year, month and day, then perhaps a time or its hour, minute and second."""
 
-    def __init__(self, columns: Sequence[str], sample: pl.DataFrame, calendar: Calendar) -> None:
-        self.calendar = calendar
+    def __init__(self, columns: Sequence[str], sample: pl.DataFrame, calendar: Calendar, is_end: bool = False) -> None:
+        self.calendar, self.is_end = calendar, is_end
         self.dates, self.clocks = _arrange(list(columns), sample)
         self.style = clock_style(sample[self.clocks[0]]) if self.clocks else None
+        self.has_windows = len(self.dates) == 1 and has_windows(sample[self.dates[0]])
         self.is_date_only = False
         if self.dates:
             stamps = calendar.stamps(self._date_text(sample.to_dict())).drop_nulls(["day", "second"])
@@ -144,9 +155,14 @@ class Moment:
                 offset=given["offset"],
                 bad_time=given["second"].is_null() & clock_text.is_not_null(),
             )
-            if on_day is not None:
-                undated = date_text.is_null() & given["second"].is_not_null()
-                frame = frame.with_columns(day=pl.when(undated).then(on_day).otherwise("day"), borrowed_day=undated)
+        if on_day is not None:
+            is_time_alone = date_text.is_null() | date_text.str.contains(r"^\d\d?:\d\d")
+            undated = is_time_alone & frame["second"].is_not_null()
+            frame = frame.with_columns(
+                day=pl.when(undated).then(on_day).otherwise("day"),
+                bad_date=pl.col("bad_date") & ~undated,
+                borrowed_day=undated,
+            )
         if self.calendar.times == "local":
             return frame.with_columns(offset=pl.lit(None, pl.Int64))
         if self.calendar.times == "utc":
@@ -158,6 +174,9 @@ class Moment:
         return to_local(wall - frame["offset"], self.calendar.timezone).fill_null(wall)
 
     def _date_text(self, text: Mapping[str, pl.Series]) -> pl.Series:
+        if self.has_windows:
+            whole = text[self.dates[0]]
+            return whole.str.extract(rf"{_THROUGH}(.*)") if self.is_end else window_start(whole)
         if len(self.dates) == 1:
             return text[self.dates[0]]
         year, *rest = (_digits(text[column]) for column in self.dates)

@@ -33,7 +33,7 @@ class Loaded:
 
 @pytest.fixture
 def load(tmp_path):
-    """Reads text, bytes or a file all the way, or as far as its questions, and checks that every row is accounted for."""
+    """Reads text, bytes or a file, as far as any questions, and checks that every row is accounted for."""
 
     def load(content, kind="incidents", *, name="upload.csv", sheet=None, timezone="America/Chicago", **options):
         if isinstance(content, str | bytes):

@@ -117,7 +117,8 @@ def test_codes_for_missing_data_are_missing(load):
 
 
 def test_properties(load):
-    text = 'PIN,Owner Name,Owner Address,Site Address,Total Value,Sale Date\n0012003,OAK LLC,9 ELM ST,411-5 OAK ST,"$81,500",6/19/98\n'
+    text = "PIN,Owner Name,Owner Address,Site Address,Total Value,Sale Date\n"
+    text += '0012003,OAK LLC,9 ELM ST,411-5 OAK ST,"$81,500",6/19/98\n'
     row = load(text, "properties").rows.select("parcel", "owner", "address", "value", "sale_date").row(0)
     assert row == ("0012003", "OAK LLC", "411-5 OAK ST", 81_500, date(1998, 6, 19))
 

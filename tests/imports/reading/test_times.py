@@ -169,3 +169,15 @@ def test_the_occurrence_is_preferred_to_the_report_and_the_update(load):
 
 def test_dates_whose_names_say_nothing_are_asked_about(load):
     assert load(table("alpha,beta", "2024-03-01,2024-02-01")).asked == ["start"]
+
+
+def test_a_whole_window_in_one_cell(load):
+    cells = ["02/20/2024 22:30 - 02/21/2024 06:00", "02/21/2024 09:20 - 09:30", "02/22/2024 10:00"]
+    loaded = load(table("Date of Report,Crime Date Time", *(f"03/01/2024,{cell}" for cell in cells)))
+    assert loaded.local() == ["2024-02-20 22:30", "2024-02-21 09:20", "2024-02-22 10:00"]
+    assert loaded.local("end") == ["2024-02-21 06:00", "2024-02-21 09:30", None]
+
+
+def test_a_call_starts_when_it_is_created(load):
+    loaded = load(table("TimeDispatch,TimeCreate", "2024-03-01 10:20,2024-03-01 10:05"), "calls")
+    assert loaded.local() == ["2024-03-01 10:05"]

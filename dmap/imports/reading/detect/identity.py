@@ -25,7 +25,7 @@ def _is_numbering(values: pl.Series) -> bool:
 
 def find_identity(search: Search) -> None:
     kind, notes = search.layout.kind, search.layout.notes
-    linked = [_CASE] if kind == "calls" else [_CASE, _INCIDENT]
+    linked = [_CASE] if kind == "calls" else [_CASE, r"incident(no|num|number)", r"incidentid", _INCIDENT]
     cases = search.layout.columns.get("case") or search.named(linked, _is_numbering)
     if search.wants("id"):
         options = search.named([*_OWN[kind], _ANY_NUMBER], _is_numbering)

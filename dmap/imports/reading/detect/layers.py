@@ -127,12 +127,12 @@ def find_property(search: Search) -> None:
     search.pick("zoning", [r"zoning(code|district|class)?", r"zone(code|type)?"])
     values = [
         r"(total)?(assessed|appraised|market)?(parcel|total)?(value|val)|(total)?assessment",
-        r".*(total|tot).*val.*|catotal",
+        r".*(total|tot).*val.*|(ca|fairmarket|assessed)total",
     ]
     search.pick("value", values, _is_numeric, "land|impr|bldg|building|exempt|prev|prior")
     search.pick("sale_date", [r"(last)?(sale|sold|convey|deed)(date|dt)|date(of)?(last)?(sale|sold)"])
     search.pick("sale_price", [r"(last)?sales?(price|amount|amt)|price"], _is_numeric)
-    search.pick("tax_status", [r"taxstatus|.*delinq.*"])
+    search.pick("tax_status", [r"taxstatus|.*del(in)?q.*"])
 
 
 def find_person(search: Search) -> None:

@@ -18,20 +18,23 @@ _CALL_NAMES = [
 _NAMES = [
     r"category|primarytype",
     rf"{_SCHEME}{_OFFENCE}?(name|literal)",
-    rf"(primary|highest)?{_OFFENCE}(code|cd)?{_TEXT}?1?|typeof{_OFFENCE}",
+    rf"(primary|highest)?{_OFFENCE}1?(code|cd)?{_TEXT}?1?|typeof{_OFFENCE}",
     rf"{_SCHEME}{_OFFENCE}?(code)?{_TEXT}|.*{_OFFENCE}.*{_TEXT}",
-    rf"(incident|inc|event|case){_TEXT}|typeofincident|type|kind|tipo|modalidad",
+    rf"(incident|inc|event|case|type){_TEXT}+|{_OFFENCE}typeid|typeofincident",
+    r"type|kind|tipo|modalidad|delikt",
     *_CALL_NAMES,
     r"(description|descr?)|text.*code|.*(categ|classif|nature|problem|hierarchydesc|calltype).*",
     rf".*{_OFFENCE}.*|{_SCHEME}.*|code|signal|violation.*",
 ]
 _NOT_CATEGORY = (
-    rf"{SOMEBODY}|prem|loc|weapon|status|dispo|outcome|date|time|(id|no|num|number|count|flag)$|attempt|hate"
+    rf"{SOMEBODY}|prem|loc|weapon|status|dispo|outcome|date|time"
+    r"|(?<!type)(?<!category)id$|(no|num|number|count|flag)$|attempt|hate"
 )
 _OFFENCE_WORDS = r"arson|assault|burglar|homicide|murder|robber|theft|larcen|rape|vandal|damage|drug|fraud"
 _ZONES = [
-    r"(police|pd|incident|dc)?(district|dist|distno|zone|precinct|pct)(no|num|number|id)?|police|addrpctcd",
-    r"(police|patrol)?(beat|division|sector|area|areaname|psa)",
+    r"(police|.{0,3}pd|incident|arrest|dc)?(district|dist|distno|zone|precinct|pct)(no|num|number|id)?|police|addrpctcd",
+    r"(police|patrol)?(beat|division|sector|psa)",
+    r"area(name)?",
 ]
 ZIP_NAMES = [
     r"(incident|addr|site|situs)?(zip|zipcode|zip5|postcode|postalcode|postal)",
@@ -56,8 +59,8 @@ def find_category(search: Search) -> None:
     worded.sort(key=lambda column: cells.fill(search.sample[column]) < 0.7)
     flags = _flags(search)
     found = worded or ([] if flags else search.named(names, _is_codes, _NOT_CATEGORY)) or _unnamed(search)
-    if found and (stem := re.fullmatch(r"(.*\D)0?1", squash(found[0]))):
-        siblings = [c for c in search.table.columns if re.fullmatch(rf"{re.escape(stem[1])}\d+", squash(c))]
+    if found and (stem := re.fullmatch(r"(\D+)0?1(\D*)", squash(found[0]))):
+        siblings = [c for c in search.table.columns if re.fullmatch(rf"{stem[1]}\d+{stem[2]}", squash(c))]
         search.take("category", sorted(siblings, key=lambda column: (len(squash(column)), squash(column))))
     elif found or flags:
         search.take("category", found[:1] or flags)

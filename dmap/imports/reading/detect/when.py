@@ -10,7 +10,7 @@ from dmap.imports.reading import cells, clock
 from dmap.imports.reading.clock import DAY_S
 from dmap.imports.reading.detect.search import Search, quoted, words
 from dmap.imports.reading.layout import squash
-from dmap.imports.reading.times import Calendar, Moment, clock_style, date_share, to_local
+from dmap.imports.reading.times import Calendar, Moment, clock_style, date_share, has_windows, to_local, window_start
 
 _DATE_WORDS = r"timestamp|datetime|date|time|fecha|hora|hour|year|month|minute|day|dttm|dat$|dt|tm|hr$|min$|yr$|of"
 _HOUSEKEEPING = (
@@ -20,8 +20,9 @@ _HOUSEKEEPING = (
 _END_WORDS = {"to", "end", "ending", "ended", "until", "thru", "through", "last", "latest", "poss", "2", "fin", "stop"}
 _END = r"^end|end(ing)?(date|time|dt|tm|$)|(^|occur.*|date|time)to(date|time|dt|tm|$)|^poss|latest|^last|thru|through"
 _REPORTED = r"report|rpt|rept"
+_CREATED = 5
 _START_RANKS = (  # the first that matches gives a column its rank; the lowest rank is the start
-    (5, r"creat|enter|entry|added"),
+    (_CREATED, r"creat|enter|entry|added"),
     (4, _REPORTED),
     (0, r"occ|start|begin|from|fr(dt|tm)$|hecho|commit|earliest|first"),
     (3, r"dispatch|assign|book"),
@@ -71,6 +72,8 @@ def find_times(search: Search) -> None:
         if role:
             values = search.sample[columns[0]]
             months = len(columns) == 2 or (len(columns) == 1 and cells.share(values, r"^\w+\W\w+$|^\d{6}$") > 0.9)
+            if rank == _CREATED and search.layout.kind == "calls":
+                rank = 1  # a call's record is created as it comes in; a report's may be typed days later
             key = (months, cells.fill(values) < 0.5, rank, len(columns), not _has_clock(values), squash(columns[0]))
             options[role].append((key, columns))
     if search.wants("start"):
@@ -90,13 +93,15 @@ def find_times(search: Search) -> None:
             if columns[0] in free and not (role == "reported" and len(columns) == 2):
                 search.take(role, _with_clock(search, columns, dated))
     if search.has("start"):
+        if has_windows(search.sample[search.layout.columns["start"][0]]):
+            search.take("end", search.layout.columns["start"][:1])
         ends = [c for c in search.named([r".*(time|tm).*"], lambda v: bool(clock_style(v))) if _role(c)[0] == "end"]
         search.take("end", [column for column in ends if column not in dated][:1])
 
 
 def _has_clock(values: pl.Series) -> bool:
     """Whether a date column has real times of day. A dummy time takes one value, or two across a change of clocks."""
-    values = values.drop_nulls().gather_every(values.count() // 300 + 1)
+    values = window_start(values.drop_nulls()).gather_every(values.count() // 300 + 1)
     seconds = clock.stamps(values, "mdy", 2100)["second"].fill_null(clock.stamps(values, "dmy", 2100)["second"])
     distinct = seconds.drop_nulls().unique()
     return len(distinct) > 2 or bool((distinct % 3600 != 0).any())

@@ -16,6 +16,10 @@ _SURE_ADDRESS = r"(?i)^\d[\dX-]*\w? .*\b(?:st|ave?|rd|dr|bl|blvd|street|road|ave
 _COMPASS = r"(?i)^(?:[NSEW]|[NS][EW]|north|south|east|west|(?:north|south)(?:east|west))\.?$"
 _STREET = r"(?:street|steet|stret|str|st|road|rd)"
 _NOT_A_PLACE = r"type|desc|categ|code$|id$|email|^ip|premis.*(cd|typ)|cross|city|state$|zip"
+_COUNT = r"(?:n(?:o|br|um|umb|umber|r))"
+_HOUSE_NUMBERS = [
+    rf"(addr|property|site|situs)?(house|hse|{_STREET}|addr?|address|civic|bldg){_COUNT}(lo|low|primary)?|{_COUNT}|house"
+]
 _AXES = (  # the x name, and what becomes of it in the y name
     (r"longitude|longitud|long|lng|lon", r"latitude|latitud|lat"),
     (r"easting|east", r"northing|north"),
@@ -24,7 +28,7 @@ _AXES = (  # the x name, and what becomes of it in the y name
 
 
 def _is_addresses(values: pl.Series) -> bool:
-    return cells.share(values, _ADDRESS_LIKE) >= 0.3 and cells.share(values, r"[A-Za-z]{2}") >= 0.5
+    return cells.share(values, _ADDRESS_LIKE) >= 0.3 and cells.share(values, r"\pL{2}.*\W\w|\w\W+\pL{2}") >= 0.5
 
 
 def _is_numbers(values: pl.Series) -> bool:
@@ -41,7 +45,7 @@ def _is_compass(values: pl.Series) -> bool:
 
 def find_address(search: Search) -> None:
     """A whole address if a column is called one; else its parts; else a location that reads like an address."""
-    unless = _NOT_A_PLACE + ("|mail" if search.layout.kind == "persons" else f"|{SOMEBODY}")
+    unless = _NOT_A_PLACE + ("|mail" if search.layout.kind == "persons" else f"|{SOMEBODY}|notice|billing")
     if search.layout.columns.get("address") == [] or search.has("address"):
         return
     if not search.has("street", "number"):
@@ -49,9 +53,11 @@ def find_address(search: Search) -> None:
         whole = [
             *first,
             r"(full|street|site|situs|incident|block|blk)?addr(ess)?(string|line)?1?",
-            r".*addr.*|direcci[oó]n",
+            r".*addr.*|adresse|direcci[oó]n",
         ]
-        split = search.named([r".*(street|steet|road)(name|nm)?"], _is_words, unless)
+        split = search.named([r".*(street|steet|road)(name|nm|primary)?"], _is_words, unless) or search.named(
+            _HOUSE_NUMBERS, _is_numbers, unless
+        )
         numbered = [c for c in search.named(whole, _is_addresses, unless) if not split or _mostly_numbered(search, c)]
         search.take("address", numbered[:1])
     if not search.has("address"):
@@ -59,13 +65,16 @@ def find_address(search: Search) -> None:
     if not search.has("address", "street"):
         loose = [r"(incident|offen[sc]e|call|block)?loc(ation)?", r".*(block|blk).*", r".*(loc|situs|intersec|place).*"]
         search.pick("address", loose, _is_addresses, unless)
-        search.pick("address", [r"(full|street)?address|location"], _is_words)
+        search.pick("address", [r"(full|street)?address|location|adresse"], _is_words)
         search.pick("address", [r".*"], lambda v: cells.share(v, _SURE_ADDRESS) * cells.fill(v) >= 0.4, unless)
         point = search.layout.columns.get("point", [])  # a portal's "Location" may hold both
         search.take("address", [c for c in point if cells.share(search.sample[c], r"\pL{2}.*\(-?\d+\.\d+,") > 0.3])
     if search.has("address", "street"):
         search.pick(
-            "cross_street", [rf".*(cross|intersecting){_STREET}?(name)?1?|x{_STREET}|{_STREET}(name)?2"], _is_words
+            "cross_street",
+            [rf".*(cross|intersecting){_STREET}?(name)?1?|.*{_STREET}intersecting|x{_STREET}|{_STREET}(name)?2"],
+            _is_words,
+            "sfx|type|dir",
         )
         if search.layout.kind in ("addresses", "properties"):
             search.pick("unit", [r"(unit|apt|apartment|suite)(n(o|br|um|umber)|id)?"])
@@ -76,20 +85,18 @@ def _mostly_numbered(search: Search, column: str) -> bool:
 
 
 def _find_parts(search: Search, unless: str) -> None:
-    names = [rf"(addr|full)?{_STREET}(name|nm|nam)", rf"(addr|on)?{_STREET}1?", r".*street(name)?1?"]
+    names = [rf"(addr|full)?{_STREET}(name|nm|nam)", rf"(addr|address|on)?{_STREET}(1|primary)?", r".*street(name)?1?"]
     streets = search.layout.columns.get("street") or search.named(names, _is_words, unless)
+    if not streets and (search.has("number") or search.named(_HOUSE_NUMBERS, _is_numbers, unless)):
+        streets = search.named([r".*addr(ess)?"], _is_words, unless)
     if not streets or search.layout.columns.get("street") == []:
         return
-    count = r"(n(o|br|um|umb|umber|r))"
-    numbers = [
-        rf"(addr)?(house|hse|{_STREET}|addr?|address|civic|bldg){count}|{count}|house",
-        r".*(block|blk)(range|no)?",
-    ]
+    numbers = [*_HOUSE_NUMBERS, r".*(block|blk)(range|no)?"]
     # Of two spellings of the address, such as dispatch's and the report's, take the fuller.
     street = max(streets[:2], key=lambda column: search.sample[column].str.len_chars().sum())
     prefix = re.escape(re.sub(rf"{_STREET}(name)?$", "", squash(street)))
     number = search.named(
-        [*numbers, rf"{prefix}(addr(ess)?|{count})"], _is_numbers, SOMEBODY if "home" in unless else None
+        [*numbers, rf"{prefix}(addr(ess)?|{_COUNT})"], _is_numbers, SOMEBODY if "home" in unless else None
     )
     located = search.named([r".*loc(ation)?"], lambda v: cells.share(v, _NUMBERED) >= 0.3, unless)
     if not number and located and not search.has("street", "number"):
@@ -102,12 +109,12 @@ def _find_parts(search: Search, unless: str) -> None:
 
 
 def find_street_parts(search: Search) -> None:
-    lead = rf"(addr)?{_STREET}?"
+    lead = rf"(addr|address)?{_STREET}?"
     search.pick(
         "post_direction", [rf"{lead}((post|pos|suf|suffix)dir(ection|ectional)?|suffix|quad(rant)?)"], _is_compass
     )
-    search.pick("direction", [rf"{lead}((pre|prefix)?dir(ection|ectional)?|prefix|pdir|sdir)"], _is_compass)
-    types = [rf"{_STREET}(pos|post|suf)?(type?|suffix|sfx)|(suf|post)type|suffix|type"]
+    search.pick("direction", [rf"{lead}((pre|prefix)?dir(ection|ectional)?|prefix|pdir|sdir)(primary)?"], _is_compass)
+    types = [rf"{_STREET}(pos|post|suf)?(type?|suffix|sfx)|address(sfx|suffix)(primary)?|(suf|post)type|suffix|type"]
     endings = r"(?i)^(?:st|ave?|rd|dr|bl|blvd|ln|pl|ct|way|street|avenue|road|drive|lane)\.?$"
     street = search.layout.columns.get("street")
     if street and cells.share(search.sample[street[0]], r"(?i) (?:st|ave?|rd|dr|street|avenue|road)\.?$") < 0.3:
@@ -149,16 +156,24 @@ def _pairs(search: Search) -> list[tuple[str, str]]:
             for match in re.finditer(x_name, name):
                 pattern = f"{re.escape(name[: match.start()])}({y_name}){re.escape(name[match.end() :])}"
                 pairs += [(column, other) for key, other in numeric.items() if re.fullmatch(pattern, key)]
-    if not pairs:  # unnamed: the two columns of degrees with many decimals
-        fine = [c for c in numeric.values() if cells.share(search.sample[c], r"^-?1?\d?\d[.,]\d{4}") > 0.7]
-        pairs = [(fine[1], fine[0])] if len(fine) == 2 and not search.table.has_header else []
+    if not pairs:  # under any name, or none: the only two columns of degrees that keep to one region
+        fine = [column for column in numeric.values() if _is_one_region(search.sample[column])]
+        pairs = [(fine[1], fine[0])] if len(fine) == 2 else []
+        if pairs and not any(cells.share(search.sample[column], r"[1-9]\d?[.,]") > 0.7 for column in fine):
+            return []  # two proportions
     return pairs
+
+
+def _is_one_region(values: pl.Series) -> bool:
+    degrees = places.coordinate(values, ".").abs().drop_nulls().to_numpy()
+    low, high = np.quantile(degrees[degrees > 0], [0.1, 0.9]) if degrees.any() else (0, 0)
+    return cells.share(values, r"\d[.,]\d{4}") > 0.7 and bool(high <= 180 and high - low < min(2, low / 10 + 0.3))
 
 
 def _merit(search: Search, pair: tuple[str, str], want_degrees: bool) -> tuple[bool, bool, str]:
     """Lowest is best: the wanted sort of numbers on at least half of the rows that have any, then a telling name."""
-    x, y = (search.sample[column] for column in pair)
-    x, y = (places.coordinate(values, places.coordinate_mark(x, y)).to_numpy() for values in (x, y))
+    mark = places.coordinate_mark(search.sample[pair[0]], search.sample[pair[1]])
+    x, y = (places.coordinate(search.sample[column], mark).to_numpy() for column in pair)
     real = ~np.isnan(x + y) & (y != 0)
     suits = real.sum() > 0.05 * len(x) and places.are_degrees(x[real], y[real]) == want_degrees
     return not suits, not re.search("lon|lng", squash(pair[0])), squash(pair[0])

@@ -14,6 +14,7 @@ LOOKED_AT = 120  # rows
 _DATA = re.compile(
     r"(?!(19|20)\d\d$)[-+(]?\d[\d\s.,:/+TZ()-]*([AP]M)?$|\d+\w? +[A-Z]\w* +\w|\d\d?[- ][A-Z]{3}[- ]\d", re.I
 )
+_HEADING_WORD = re.compile(r"(?<![a-z])(id|number|date|time|addr|address|type|code|name|zip|latitude)(?![a-z])", re.I)
 _HEADING = re.compile(
     r"id|name|date|time|address|location|geo_?id|area|tract|beat|district|zone|year|x|y|lat|lon", re.I
 )
@@ -64,9 +65,10 @@ def find_header(rows: Sequence[Sequence[str | None]], name: str) -> Header:
 
 
 def _is_worded(cells: list[str]) -> bool:
-    values = [bool(_DATA.match(cell)) for cell in cells]
+    values = sum(bool(_DATA.match(cell)) for cell in cells)
+    headings = sum(bool(_HEADING_WORD.search(cell)) for cell in cells)  # as beside "100 Block Address"
     # Census tables head their columns with dates or age bands, after a first column with an ordinary name.
-    return not any(values) or (len(cells) > 2 and bool(_HEADING.fullmatch(cells[0])))
+    return not values or headings > values or (len(cells) > 2 and bool(_HEADING.fullmatch(cells[0])))
 
 
 def column_names(cells: Sequence[str | None]) -> list[str]:

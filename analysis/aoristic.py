@@ -129,7 +129,7 @@ def _cover(from_s: Ints, to_s: Ints, rate: Floats, group: Ints, groups: int, blo
     first_lap, last_lap = first // count, last // count
     first, last = first + (group - first_lap) * count, last + (group - last_lap) * count
 
-    def total(cells: Ints, amounts: Floats) -> Floats:
+    def total(cells: Ints, amounts: Floats) -> NDArray:
         return np.bincount(cells, amounts, groups * count).reshape(groups, count)
 
     # The whole blocks between the first and the last are a difference array, on top of the laps completed.
@@ -144,7 +144,7 @@ def busiest_run(sums: Floats, length: int) -> tuple[int, float]:
     return int(np.argmax(runs)), float(np.max(runs))
 
 
-def chance_of_unevenness(sums: Floats, exposure: Floats, weight: Floats) -> float:
+def chance_of_unevenness(sums: Floats, exposure: Floats | Ints, weight: Floats) -> float:
     """Pearson's p-value against sums in proportion to exposure.
 
     Spreading only lowers the variance, so this errs towards chance. Events that share a record are not independent,

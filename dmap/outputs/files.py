@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import shapely
 from django.core.files.storage import default_storage
@@ -176,8 +177,7 @@ def _gpkg(parts: Iterable[pl.DataFrame], path: Path) -> None:
 
     for number, part in enumerate(parts):
         places = _points(part).to_numpy()
-        points = shapely.points(places)
-        points[(places != places).any(axis=1)] = None
+        points = np.where(np.isfinite(places).all(axis=1), np.asarray(shapely.points(places)), np.array(None))
         *names, key, geometry = distinct([*part.columns, "fid", "geom"])
         part = _by_position(part)
         filled = [values if values.dtype == pl.String else values.fill_null(strategy="zero") for values in part]

@@ -1,6 +1,6 @@
 """What the forms of all studies share: defaults, the parameters that a run keeps, and the look of the page."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -12,7 +12,7 @@ from dmap.errors import Refusal
 from dmap.geobase.models import Area, Layer
 from dmap.locations.models import PRECISIONS
 from dmap.records import categories
-from dmap.records.fields import Texts
+from dmap.records.fields import Choices, Texts
 from dmap.records.selection import NOUNS, Selection, SelectionForm
 
 MAIN_FILTERS = ("records", "from", "to")
@@ -53,11 +53,20 @@ class Choice(forms.ChoiceField):
 
     def __init__(self, choices: Mapping[str, str], **options: Any) -> None:
         refusal = f'"%(value)s" is not one of: {", ".join(choices)}.'
-        defaults = {"initial": next(iter(choices)), "error_messages": {"invalid_choice": refusal}}
+        defaults: dict[str, Any] = {"initial": next(iter(choices)), "error_messages": {"invalid_choice": refusal}}
         super().__init__(choices=list(choices.items()), **defaults | options)
 
     def to_python(self, value: Any) -> str:
         return str(value or "").strip().lower()
+
+
+class Ticks(Choices):
+    """Any of a few words."""
+
+    def __init__(self, allowed: Sequence[str], label: str) -> None:
+        super().__init__(allowed)
+        self.label = label
+        self.widget = forms.CheckboxSelectMultiple(choices=[(word, word.capitalize()) for word in allowed])  # type: ignore[assignment]
 
 
 class AreaLayer(forms.Field):
@@ -65,8 +74,8 @@ class AreaLayer(forms.Field):
 
     widget = forms.Select
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{"required": False, "label": "Areas"} | options)
+    def __init__(self, label: str = "Areas", **options: Any) -> None:
+        super().__init__(required=False, label=label, **options)
 
     def to_python(self, value: Any) -> Layer | None:
         try:

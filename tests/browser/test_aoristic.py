@@ -13,7 +13,7 @@ def test_washingtons_windows_are_charted_as_published(empty_site, visit):
     folder = reference("reference/aoristic_dc")
     empty_site.dmap("configure", "--timezone", "America/New_York")
     empty_site.dmap("import", "incidents", folder / "dcburglaries.csv", "--crs", "EPSG:2248")
-    page = visit(empty_site, "admin", viewport={"width": 360, "height": 740}, color_scheme="dark")
+    page = visit(empty_site, empty_site.account("analyst"), viewport={"width": 360, "height": 740}, color_scheme="dark")
     page.get_by_role("link", name="Studies").click()
     page.get_by_role("link", name="When it happens").click()
     page.get_by_text("Method", exact=True).click()

@@ -13,7 +13,7 @@ from dmap.records.selection import NOUNS
 from dmap.studies import windows
 from dmap.studies.declaration import Inputs, Picker, Study
 from dmap.studies.declared.aoristic import blocks, findings, where
-from dmap.studies.forms import AreaLayer, Choice, StudyForm
+from dmap.studies.forms import AreaLayer, Choice, StudyForm, Ticks
 
 LENGTHS = {  # each band by the shortest window in it
     0: "Exact time or no end",
@@ -47,9 +47,7 @@ class Form(StudyForm, where.BlockForm):
         {"plain": "Plain", "em": "Plain and iterated"},
         help_text="Sharpens a profile that long windows flatten, but can mislead.",
     )
-    unknown_at = fields.Choices(list(windows.HEAPS))
-    unknown_at.label = "Take these exact times as unknown"
-    unknown_at.widget = forms.CheckboxSelectMultiple(choices=[(name, name.capitalize()) for name in windows.HEAPS])
+    unknown_at = Ticks(list(windows.HEAPS), "Take these exact times as unknown")
 
     def clean(self) -> None:
         super().clean()

@@ -26,7 +26,7 @@ class Classified:
 
 
 def natural_breaks(values: ArrayLike, classes: int = 5) -> tuple[float, ...]:
-    """Fisher-Jenks breaks for each side of zero, each moved to the roundest number that changes no value's class."""
+    """Fisher-Jenks breaks for each side of zero, each the roundest number in the gap between two classes."""
     finite = _finite(values)
     sides = [side for side in (finite[finite < 0], finite[finite > 0]) if len(side)]
     each = classes if len(sides) == 1 else (classes + 1) // 2
@@ -37,8 +37,8 @@ def _jenks(ordered: NDArray, classes: int) -> list[float]:
     sample = ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), MOST_FOR_JENKS)).round().astype(int)]
     distinct = np.unique(sample)
     tops = distinct[:-1] if len(distinct) <= classes else np.unique(jenkspy.jenks_breaks(sample, classes)[1:-1])
-    above = np.searchsorted(ordered, tops, side="right")
-    gaps = [(float(ordered[index - 1]), float(ordered[index])) for index in above if index < len(ordered)]
+    above = np.searchsorted(sample, tops, side="right")
+    gaps = [(float(sample[index - 1]), float(sample[index])) for index in above if index < len(sample)]
     # Values that differ only by rounding error are not told apart.
     return [_roundest(low, high) for low, high in gaps if not math.isclose(low, high)]
 

@@ -13,7 +13,6 @@ from dmap.maps.choices import Choice
 from dmap.outputs import maps
 from dmap.outputs.basemap.view import to_degrees, to_world
 from dmap.outputs.tiles import DEEPEST_ZOOM, ZOOMS
-from dmap.records import counting
 
 SEVERAL = maps.Key("Several places", "circle", "#4a5873", "#c3cddf")
 MOST_PINS = 900
@@ -58,9 +57,8 @@ def inside(box: maps.Bounds) -> pl.Expr:
     return pl.col("lon").is_between(west, east) & pl.col("lat").is_between(south, north)
 
 
-def describe(choice: Choice, window: Window) -> maps.Map:
+def describe(choice: Choice, counts: pl.DataFrame, window: Window) -> maps.Map:
     """A pin's link is `#records/BOX` if the box holds just its records, and otherwise `#zoom/BOX`."""
-    counts = counting.by_location(choice.selection, choice.clearance)
     drawn = []
     for pin in gather(counts, window).sort("drawn", "x", "y", descending=True).iter_rows(named=True):
         is_one_point = pin["west"] == pin["east"] and pin["south"] == pin["north"]

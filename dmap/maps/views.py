@@ -37,14 +37,17 @@ def page(request: HttpRequest) -> HttpResponse:
 def marks(request: HttpRequest) -> HttpResponse:
     """The map's description; with `summary`, also the filters as they were understood, and the totals."""
     choice = _audited_choice(request)
+    totals: counting.Totals | counting.AreaCounts
     if choice.layer:
         figures = areas.figures(choice, choice.layer)
-        described, notes = areas.describe(choice, choice.layer, figures), figures.notes
+        described, totals, notes = areas.describe(choice, choice.layer, figures), figures.counts, figures.notes
     else:
-        described, notes = pins.describe(choice, pins.Window.parse(request.GET)), None
+        window, counts = pins.Window.parse(request.GET), counting.by_location(choice.selection, choice.clearance)
+        described, totals = pins.describe(choice, counts, window), counting.Totals.of(counts)
+        notes = counting.left_out_notes(choice.selection, totals)
     answer: dict[str, Any] = {"map": described.to_json()}
     if "summary" in request.GET:
-        answer |= {"filters": _filters(choice), "summary": _summary(request, choice, notes)}
+        answer |= {"filters": _filters(choice), "summary": _summary(request, choice, totals, notes)}
     return JsonResponse(answer, json_dumps_params={"separators": (",", ":")})
 
 
@@ -104,16 +107,17 @@ def _filters(choice: Choice) -> dict[str, Any]:
     }
 
 
-def _summary(request: HttpRequest, choice: Choice, notes: list[str] | None) -> str:
+def _summary(
+    request: HttpRequest, choice: Choice, totals: counting.Totals | counting.AreaCounts, notes: list[str]
+) -> str:
     selection = choice.selection
-    totals, covered = counting.totals(selection, choice.clearance), coverage.of(selection)
     on_form = Selection(selection.records, selection.category, selection.first, selection.last)
     context = {
         "choice": choice,
         "total": choice.counted(totals.total),
         "totals": totals,
-        "covered": covered,
-        "notes": counting.left_out_notes(selection, totals) if notes is None else notes,
+        "covered": coverage.of(selection),
+        "notes": notes,
         "query": selection.query(),
         "plain_query": on_form != selection and on_form.query().urlencode(),
     }

@@ -27,9 +27,18 @@ _SUMS = dict.fromkeys(("location", "count", "drawn"), pl.Int32)
 
 @dataclass(frozen=True)
 class Totals:
+    """A map of pins shows `total + retracted - unlocated`."""
+
     total: int
     unlocated: int
     retracted: int  # retractions that matched no record: they lower the total and are not drawn
+
+    @classmethod
+    def of(cls, counts: pl.DataFrame) -> "Totals":
+        """From the frame of `by_location`."""
+        total = int(counts["count"].sum())
+        unlocated = int(counts["drawn"].filter(counts["lon"].is_null()).sum())
+        return cls(total, unlocated, int(counts["drawn"].sum()) - total)
 
 
 @dataclass(frozen=True)
@@ -85,11 +94,7 @@ def _summed(selection: Selection, clearance: Clearance, months: NDArray) -> pl.D
 
 
 def totals(selection: Selection, clearance: Clearance) -> Totals:
-    """A map of pins shows `total + retracted - unlocated`."""
-    counts = by_location(selection, clearance)
-    total = int(counts["count"].sum())
-    unlocated = int(counts["drawn"].filter(counts["lon"].is_null()).sum())
-    return Totals(total, unlocated, int(counts["drawn"].sum()) - total)
+    return Totals.of(by_location(selection, clearance))
 
 
 def by_area(selection: Selection, clearance: Clearance, layer: Layer) -> AreaCounts:

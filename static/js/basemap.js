@@ -30,6 +30,8 @@ export function tileLayer(namesOnly = false) {
     pane: namesOnly ? "names" : "tilePane",
     updateWhenZooming: false,
   });
+  // Tiles of the last zoom are kept until the new ones arrive, but lettering would show through, twice the size.
+  if (namesOnly) layer._retainParent = () => true;
   const redraw = () => layer.redraw();
   layer.on("add", () => darkScheme.addEventListener("change", redraw));
   layer.on("remove", () => darkScheme.removeEventListener("change", redraw));

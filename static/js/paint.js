@@ -50,14 +50,15 @@ function symbol(key, radius, text = "") {
 
 const said = (mark) => [mark.label, mark.value].filter(Boolean).join(": ");
 
-function point(mark, key, choose) {
+function point(mark, key, choose, inView) {
   const [lon, lat] = mark.geometry.coordinates;
   const size = 2 * Math.max(mark.radius, 12);
   const icon = L.divIcon({ html: symbol(key, mark.radius, mark.text), className: "pin", iconSize: [size, size] });
-  const marker = L.marker([lat, lon], { icon, keyboard: Boolean(choose), riseOnHover: true, autoPanOnFocus: false });
+  const keyboard = Boolean(choose) && inView.contains([lat, lon]);
+  const marker = L.marker([lat, lon], { icon, keyboard, riseOnHover: true, autoPanOnFocus: false });
   marker.on("add", () => {
     marker.getElement().setAttribute("aria-label", said(mark) || key.label);
-    if (!choose) marker.getElement().setAttribute("role", "img");
+    if (!keyboard) marker.getElement().setAttribute("role", "img");
   });
   return marker.on("keydown", ({ originalEvent: event }) => {
     if (!choose || ![" ", "Enter"].includes(event.key)) return;
@@ -82,7 +83,7 @@ export function paint(map, description, { onChoose } = {}) {
   for (const mark of description.layers.flatMap((layer) => layer.marks)) {
     const choose = onChoose ?? (mark.link && (() => location.assign(mark.link)));
     const isPoint = mark.geometry.type === "Point";
-    const drawn = isPoint ? point(mark, keys[mark.key], choose) : shape(mark, keys[mark.key]);
+    const drawn = isPoint ? point(mark, keys[mark.key], choose, map.getBounds()) : shape(mark, keys[mark.key]);
     if (isPoint) drawn.setZIndexOffset(100 * order++).options.riseOffset = 1e7;
     // An element, because Leaflet would take a string for HTML.
     const placing = isPoint ? { direction: "top", offset: [0, -mark.radius] } : { sticky: true };

@@ -83,7 +83,9 @@ class Lettering(NamedTuple):
 def lettering(text: str, style: str = "") -> Lettering:
     """`style` is "", "bold" or "italic"."""
     font = FontProperties(
-        "DejaVu Sans", "oblique" if style == "italic" else "normal", weight="bold" if style == "bold" else "normal"
+        family=["DejaVu Sans"],
+        style="oblique" if style == "italic" else "normal",
+        weight="bold" if style == "bold" else "normal",
     )
     outline, listed = text_to_path.get_text_path(font, " ".join(text.split()), ismath=False)
     vertices, codes = np.reshape(outline, (-1, 2)) / text_to_path.FONT_SCALE, np.array(listed, np.uint8)

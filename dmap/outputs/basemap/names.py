@@ -16,7 +16,7 @@ from dmap.outputs.basemap.view import View
 CELL = 3  # pixels, of the grid that records what is taken
 CLEAR = 4  # pixels kept free around a name
 # For each rank of street: the zoom from which it is named, and the least distance between repeats, in pixels.
-STREETS = {streets.MAJOR: (11.8, 420), streets.SECONDARY: (13.5, 440), streets.MINOR: (14.8, 460)}
+STREETS = {streets.MAJOR: (11.5, 420), streets.SECONDARY: (13.5, 440), streets.MINOR: (14.8, 460)}
 PLACES_ZOOM = 15.5
 NUMBERS_ZOOM = 17.8
 
@@ -32,7 +32,7 @@ class Name:
 def place(scene: Scene, view: View) -> list[Name]:
     """Earlier names win the room."""
     sheet, zoom = _Sheet(view), view.zoom
-    if 11.8 <= zoom < 14.8:
+    if 11.5 <= zoom < 14.8:
         sheet.name_areas(scene.neighbourhoods, "district", 9.5, least_pixels=5000, capitals=True)
     if zoom >= PLACES_ZOOM:
         sheet.name_places(scene.places)
@@ -48,8 +48,7 @@ def place(scene: Scene, view: View) -> list[Name]:
     if zoom >= NUMBERS_ZOOM:
         centres, numbers = scene.doors(view)
         for centre, number in zip(centres, numbers, strict=True):
-            below = np.add(centre, (0, 13))  # clear of a pin on the house
-            sheet.level([number], below, "number", 9.5 if zoom < 19 else 10.5, clear=1)
+            sheet.level([number], centre, "number", 9.5 if zoom < 19 else 10.5, clear=1)
     if not scene.streets:
         sheet.name_areas(scene.areas, "district", 10, least_pixels=5000)
     return sheet.names

@@ -65,7 +65,7 @@ def test_an_admin_without_clearance_reviews_a_restricted_code_but_sees_no_count(
     source = load(tmp_path, {"start": ["2024-05-01 10:00"] * 4, **columns})
     assert shown(client_as("admin", sees_restricted=True).get(link(source))) == [("4E", 2), ("THEFT", 2)]
     page = admin.get(link(source))
-    assert shown(page) == [("THEFT", 1), ("4E", None)]
+    assert shown(page) == [("4E", None), ("THEFT", 1)]
     admin.post(link(source), Filled(page).values | {"action": "accept"})
     assert code("4E").reviewed and Record.objects.visible_to(Clearance()).count() == 1
     admin.post(link(source), Filled(page).values | {"action": "save", f"groups-{code('4E').id}": []})

@@ -60,7 +60,12 @@ def codes_page(request: HttpRequest) -> HttpResponse:
 def _table(request: HttpRequest, source: Source, wanted: Filter) -> dict[str, Any]:
     clearance = signed_in(request).clearance
     counts = mapping.record_counts(source, clearance)
-    codes = sorted(wanted.codes(source), key=lambda code: (code.reviewed, -counts.get(code.id, 0), code.text))
+
+    def urgency(code: Code) -> tuple:
+        """Those that hide records until somebody has looked come first."""
+        return code.reviewed, code.reviewed or not mapping.is_restricted(code), -counts.get(code.id, 0), code.text
+
+    codes = sorted(wanted.codes(source), key=urgency)
     page = Paginator(codes, PER_PAGE).get_page(request.GET.get("page"))
     rows = [
         {

@@ -96,7 +96,7 @@ def _steps(agency: Agency, layers: set[str], has_records: bool) -> list[Step]:
         "Review the codes",
         "Each has a suggested category. Those that may be sensitive are restricted until you say otherwise.",
         reverse("imports:categories"),
-        has_records and (Code.objects.filter(reviewed=True).exists() or not Code.objects.exists()),
+        has_records and 2 * Code.objects.filter(reviewed=True).count() >= Code.objects.count(),  # new ones keep coming
     )
     return [zone, boundary, addresses, areas, records, codes]
 

@@ -8,16 +8,20 @@ import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache, partial
 from math import dist
 from typing import ClassVar
 
-from geocoding.choosing import ONE_PLACE_M
+from geocoding.choosing import ONE_PLACE_M, as_guessed, settle
 from geocoding.geobase import Geobase
+from geocoding.house_numbers import Number
+from geocoding.houses import on_street
 from geocoding.index import Index
 from geocoding.names import clean, place_name
-from geocoding.parsing import Reading, read
+from geocoding.parsing import LONGEST_TEXT, Reading, read, read_after_number
 from geocoding.results import Candidate, Match, Precision, Spot, unlocated
-from geocoding.steps import Knowledge, locate
+from geocoding.steps import Knowledge, locate, plain_street
+from geocoding.streets import Guess
 from geocoding.suggestions import Suggester
 from geocoding.towns import Towns
 
@@ -30,6 +34,7 @@ class Gazetteer:
     def __init__(self, known: Knowledge, suggester: Suggester) -> None:
         self._known = known
         self._suggester = suggester
+        self._plain_street = lru_cache(maxsize=1 << 15)(partial(_plain_street, known))
 
     @classmethod
     def build(cls, geobase: Geobase) -> Gazetteer:
@@ -77,8 +82,19 @@ class Gazetteer:
         return Gazetteer(replace(self._known, towns=Towns((*self.towns, *towns))), self._suggester)
 
     def geocode(self, text: str | None, zip: str | None = "") -> Match:
-        reading = read(text or "", self._known.towns.names)
-        return locate(self._known, reading, zip.strip()[:5] if zip else reading.suffix.zip)
+        text, zip_code = text or "", zip.strip()[:5] if zip else ""
+        digits, _, rest = text.partition(" ")
+        # Most strings are a number on a street seen before, which need not be read and weighed again.
+        if len(digits) <= 6 and digits.isdecimal() and len(text) <= LONGEST_TEXT and (seen := self._plain_street(rest)):
+            guess, reading = seen
+            house = int(digits)
+            spots = on_street(self._known.index, guess.street, Number(house, house), reading.unit)
+            if len(spots) == 1:
+                return settle(
+                    [as_guessed(spots[0], guess)] if guess.cost else spots, reading, zip_code or reading.suffix.zip
+                )
+        reading = read(text, self._known.towns.names)
+        return locate(self._known, reading, zip_code or reading.suffix.zip)
 
     def geocode_many(self, texts: Iterable[str | None], zips: Iterable[str | None] | None = None) -> list[Match]:
         """One match for each text, in order. Repeats are worked out once."""
@@ -106,6 +122,12 @@ class Gazetteer:
             if all(spot.label != other.label or dist(spot.point, other.point) > ONE_PLACE_M for other in found):
                 found.append(spot)
         return [spot.candidate() for spot in found]
+
+
+def _plain_street(known: Knowledge, rest: str) -> tuple[Guess, Reading] | None:
+    reading = read_after_number(rest, known.towns.names)
+    guess = reading and plain_street(known, reading)
+    return (guess, reading) if guess and reading else None
 
 
 def _places(index: Index) -> dict[str, list[Spot]]:

@@ -33,8 +33,10 @@ def on_street(index: Index, street: int, number: Number, unit: str) -> list[Spot
 
 def exact_address(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
     doors = index.doors(street, number.first, number.first)
-    if not doors and number.last > number.first:
-        doors = index.doors(street, number.last, number.last)
+    if len(doors) == 1:
+        return [at_door(index, street, doors[0], unit)]
+    if number.last > number.first:
+        doors = doors or index.doors(street, number.last, number.last)
     return [at_door(index, street, door, unit) for door in doors]
 
 

@@ -103,7 +103,12 @@ class Index:
     def doors(self, street: int, low: int, high: int) -> range:
         start, end = self.door_ranges[street]
         start = bisect_left(self.numbers, low, start, end)
-        return range(start, bisect_right(self.numbers, high, start, end))
+        if high > low:
+            return range(start, bisect_right(self.numbers, high, start, end))
+        stop = start  # one number has seldom more than one door, so walking beats a second search
+        while stop < end and self.numbers[stop] == high:
+            stop += 1
+        return range(start, stop)
 
     def spans_from(self, street: int, number: int) -> list[Span]:
         """The spans that start close enough below a number to hold it."""

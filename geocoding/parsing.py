@@ -40,25 +40,6 @@ def read(text: str, towns: tuple[str, ...] = ()) -> Reading:
         text = text.strip()
         if len(text) > LONGEST_TEXT:
             return NOTHING
-    digits, _, rest = text.partition(" ")
-    if len(digits) <= 6 and digits.isdecimal() and (shared := _read_after_number(rest, towns)):
-        house = int(digits)
-        body, _, where, suffix, unit = shared
-        return Reading(digits + body[1:], Number(house, house), where, suffix, unit)
-    return _read(text, towns)
-
-
-@lru_cache(maxsize=1 << 15)
-def _read_after_number(rest: str, towns: tuple[str, ...]) -> Reading | None:
-    """All the houses of a street read alike, so the street is read once. None if the number is not a plain one."""
-    reading = _read(f"1 {rest}", towns)
-    is_plain = (
-        reading.number == Number(1, 1) and PLAIN_NUMBER.match(reading.body) and PLAIN_NUMBER.match(f"1 {rest}".upper())
-    )
-    return reading if is_plain else None
-
-
-def _read(text: str, towns: tuple[str, ...]) -> Reading:
     body, _, tail = clean(text).partition(",")
     suffix = read_suffix(tail) if tail else NO_SUFFIX
     if suffix.body:
@@ -74,6 +55,16 @@ def _read(text: str, towns: tuple[str, ...]) -> Reading:
     return Reading(body, number, where, suffix, unit)
 
 
+def read_after_number(rest: str, towns: tuple[str, ...]) -> Reading | None:
+    """The reading of "1 " + rest, if any other plain house number before it would be read alike."""
+    text = f"1 {rest}"
+    if not PLAIN_NUMBER.match(text.upper()):
+        return None
+    reading = read(text, towns)
+    return reading if reading.number == Number(1, 1) and PLAIN_NUMBER.match(reading.body) else None
+
+
+@lru_cache(maxsize=1 << 15)
 def _read_where(text: str) -> Where:
     whole, unit = cut_unit(text)
     parts = SIGN_JOIN.split(whole)
@@ -86,7 +77,7 @@ def _read_where(text: str) -> Where:
 def without_leading_name(reading: Reading) -> Reading | None:
     """The address in "CORNER STORE 12 OAK ST"."""
     found = None if reading.number else _AFTER_NAME.search(reading.body)
-    inner = _read(reading.body[found.end() :], ()) if found else NOTHING
+    inner = read(reading.body[found.end() :], ()) if found else NOTHING
     return inner._replace(suffix=reading.suffix) if inner.number else None
 
 
@@ -97,5 +88,5 @@ def is_no_place(reading: Reading) -> bool:
 
 def forget() -> None:
     """Empty the caches, so that a timing starts cold."""
-    _read_after_number.cache_clear()
+    _read_where.cache_clear()
     read_suffix.cache_clear()

@@ -32,6 +32,14 @@ def locate(known: Knowledge, reading: Reading, zip_code: str) -> Match:
     return not_found(known.index, reading)
 
 
+def plain_street(known: Knowledge, reading: Reading) -> Guess | None:
+    """The street of a house in town that can mean no other. For its neighbours the steps would choose the same."""
+    if reading.where.crosses or known.towns.is_elsewhere(reading.suffix.town, reading.suffix.state, has_zip=False):
+        return None
+    tiers = known.index.finder.find(reading.where.street)
+    return tiers[0][0] if is_sure(tiers) and len(tiers[0]) == 1 else None
+
+
 def out_of_town(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
     town, state = reading.suffix.town, reading.suffix.state
     if not known.towns.is_elsewhere(town, state, bool(zip_code)) or place_name(town) in known.places:
@@ -79,8 +87,10 @@ def intersection(known: Knowledge, reading: Reading, zip_code: str) -> Match | N
 def adjoining_namesake(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
     """OAK PL lacks the number, but OAK ST has that very door, where the two streets join."""
     index, number = known.index, reading.number
+    if not number or number.is_block:
+        return None
     tiers = _streets_of(index, reading)
-    if not number or number.is_block or not is_sure(tiers) or is_numbered(index.finder.name_of(tiers[0][0].street)):
+    if not is_sure(tiers) or is_numbered(index.finder.name_of(tiers[0][0].street)):
         return None
     spots = [
         as_guessed(spot, guess)
@@ -195,10 +205,10 @@ def _near_cross_street(index: Index, reading: Reading, spots: list[Spot]) -> lis
 
 def _doors_as_written(index: Index, reading: Reading) -> list[Spot]:
     number = reading.number
-    if not number or number.is_block or not is_sure(tiers := _streets_of(index, reading)):
+    if not number or number.is_block or not (guesses := index.finder.as_written(reading.where.street)):
         return []
     return [
         as_guessed(spot, guess)
-        for guess in tiers[0]
+        for guess in guesses
         for spot in exact_address(index, guess.street, number, reading.unit)
     ]

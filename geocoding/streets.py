@@ -73,6 +73,7 @@ class StreetFinder:
         for alias, street in aliases:
             self._add(alias, street, is_alias=True)
         self._names = sorted(name for name in self._by_name if not is_numbered(name))
+        self._of_length = lru_cache(None)(lambda low, high: [name for name in self._names if low <= len(name) <= high])
         self.find = lru_cache(maxsize=1 << 15)(self._find)
 
     def _add(self, text: str, street: int, is_alias: bool) -> StreetName:
@@ -90,6 +91,11 @@ class StreetFinder:
 
     def name_of(self, street: int) -> str:
         return self._own[street].name
+
+    def as_written(self, text: str) -> list[Guess]:
+        """The likeliest streets of that very name, without the cost of a search for slips."""
+        guesses = sorted(self._same_name(street_words(text)))
+        return [guess for guess in guesses if guess.cost == guesses[0].cost < Change.shortened]
 
     def most_alike(self, text: str, streets: Sequence[int]) -> list[Guess]:
         """Those of a few streets whose name begins and runs much like the text."""
@@ -181,7 +187,8 @@ class StreetFinder:
         allowed = 1 if len(name) < 8 else 2
         sounds_same = self._by_sound.get(jellyfish.metaphone(name), ())
         cutoff = allowed + bool(sounds_same)
-        for other, slips, _ in process.extract(name, self._names, scorer=OSA.distance, score_cutoff=cutoff, limit=8):
+        names = self._of_length(len(name) - cutoff, len(name) + cutoff)
+        for other, slips, _ in process.extract(name, names, scorer=OSA.distance, score_cutoff=cutoff, limit=8):
             if (slips <= allowed or other in sounds_same) and re.findall(r"\d+", other) == re.findall(r"\d+", name):
                 letters_per_slip = len(name) / max(slips, 1) - 2 * (
                     other[0] != name[0]

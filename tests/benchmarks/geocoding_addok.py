@@ -95,10 +95,12 @@ class Addok:
             time.sleep(0.1)
         return self._redis.ping()
 
-    def load(self, geobase):
+    def load(self, geobase, kinds=("street", "intersection")):
         self._redis.flushall()
         path = self._folder / "documents.ndjson"
-        path.write_text("".join(json.dumps(document) + "\n" for document in documents(geobase)))
+        path.write_text(
+            "".join(json.dumps(document) + "\n" for document in documents(geobase) if document["type"] in kinds)
+        )
         self._run("addok", "batch", path)
 
     def search(self, texts):

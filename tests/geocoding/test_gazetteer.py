@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geocoding import Gazetteer, Geobase, Precision, home_towns, parsing
+from geocoding import Gazetteer, Geobase, Precision, home_towns
 from tests.geocoding.town import build, layers, riverton
 
 SAMPLES = ["14 Oak Street #2", "400 blk Oak St", "Second Av / Oak St", "651 OAK ST", "9900 5TH AVE", "14 MCKINLEY BL"]
@@ -147,9 +147,10 @@ def test_any_string_gets_a_coherent_answer(text):
 
 
 @settings(max_examples=500, derandomize=True, deadline=None, database=None)
-@given(st.integers(0, 999_999), address_like)
-def test_sharing_one_reading_among_a_street_s_houses_changes_nothing(number, rest):
-    assert parsing.read(f"{number} {rest}") == parsing.read(f" {number} {rest}")  # the space bypasses the cache
+@given(st.integers(0, 1000), st.sampled_from(["OAK ST", "N ELM", "PINE ST", "5 AVE", ""]), address_like)
+def test_the_short_cut_for_a_street_seen_before_changes_no_answer(number, street, rest):
+    for text in (f"{number} {street} {rest}", f"{number} {street}"):
+        assert riverton().geocode(text) == riverton().geocode(f" {text}")  # the space bypasses the short cut
 
 
 @pytest.mark.parametrize("piece", ["1 ", "A", "OAK ST & ", ",", "(", "1-", "ST ", "ﷺ", "\0", "\ud800"])

@@ -140,5 +140,6 @@ def _with_counted(frame: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
 
 
 def _spread(values: pl.Series, distinct: pl.Series, parsed: list, schema: dict) -> pl.DataFrame:
-    found = pl.DataFrame(parsed, schema=schema, orient="row").with_columns(text=distinct)
-    return values.to_frame("text").join(found, on="text", how="left", maintain_order="left").drop("text")
+    found = pl.DataFrame(parsed, schema=schema, orient="row")
+    at = values.cast(pl.Enum(distinct)).to_physical()
+    return pl.DataFrame([column.gather(at) for column in found])

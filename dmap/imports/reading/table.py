@@ -57,13 +57,13 @@ def open_table(path: Path | str, name: str, scratch: Path, sheet: str | None = N
         if chunk.height:
             stored.append(folder / f"{len(stored)}.arrow")
             heights.append(chunk.height)
-            chunk.write_ipc(stored[-1], compression="lz4")
+            chunk.write_ipc(stored[-1])
         if sum(heights) > source.MAX_ROWS:
             raise Refusal(f"{name} has more than the limit of {source.MAX_ROWS:,} rows. Split it by year.")
     if not stored:
         raise Refusal(f"{name} has no rows of data. Check the dates or the filter of the export.")
     step = -(-sum(heights) // SAMPLE_ROWS)
-    raw = pl.concat([pl.read_ipc(path).gather_every(step).rechunk() for path in stored])
+    raw = pl.concat([_every(step, path) for path in stored])
     raw.write_ipc(folder / "sample.arrow")
     sound = raw.filter(pl.col(FAULT).is_null())
     if not sound.height:
@@ -80,6 +80,11 @@ def open_table(path: Path | str, name: str, scratch: Path, sheet: str | None = N
         stored=stored,
         sample_stored=folder / "sample.arrow",
     )
+
+
+def _every(step: int, path: Path) -> pl.DataFrame:
+    """Rows taken from a frame keep all of its text in memory, until they are written out and read back."""
+    return pl.read_ipc(pl.read_ipc(path).gather_every(step).write_ipc(None).getvalue())
 
 
 def _open(path: Path, name: str, folder: Path, sheet: str | None) -> Source:

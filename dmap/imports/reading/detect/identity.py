@@ -36,8 +36,8 @@ def find_identity(search: Search) -> None:
             options = [column for column in options if column not in cases[:1]]
         counters = [column for column in options if _counts_rows(search, column)]
         for column in sorted(options, key=counters.__contains__):
-            if doubt := _doubt(search, column):
-                notes.append(f'"{column}" is not used as the id, because {doubt}.')
+            if _joins_strangers(search, column):
+                notes.append(f'"{column}" is not used as the id: rows that share it differ in both date and place.')
                 continue
             search.take("id", [column])
             if column in counters:
@@ -53,24 +53,22 @@ def _counts_rows(search: Search, column: str) -> bool:
     return first[0] in (0, 1) and first.null_count() == 0 and bool((first.diff().drop_nulls() == 1).all())
 
 
-def _doubt(search: Search, column: str) -> str | None:
+def _joins_strangers(search: Search, column: str) -> bool:
     """Rows that share a true id are victims, charges or statuses of one event, so they share its day or its place."""
     columns = search.layout.columns
     dates = columns.get("start", [])[:1]
     where = [c for field in ("address", "street", "x", "point") for c in columns.get(field, [])][:1]
     step = search.table.height // _CHECKED_ROWS + 1
-    rows = pl.concat(  # chosen by id, so that each one comes with all of its rows
-        chunk.filter(chunk[column].hash() % step == 0) for chunk in search.table.whole([column, *dates, *where])
-    )
-    ids = cells.identifier(cells.text(rows[column]))
-    facts = {
-        f"fact{n}": rows[c].str.strip_chars().str.head(10 if c in dates else 40) for n, c in enumerate(dates + where)
-    }
-    groups = pl.DataFrame({"id": ids, **facts}).filter(ids.is_not_null() & ~cells.is_rounded(ids)).group_by("id")
-    repeated = groups.agg(pl.len(), pl.all().n_unique()).filter(pl.col("len") > 1)
+    kept = []
+    for chunk in search.table.whole([column, *dates, *where]):
+        rows = chunk.filter(chunk[column].hash() % step == 0)  # by id, so that each comes with all of its rows
+        ids = cells.identifier(cells.text(rows[column]))
+        facts = [rows[c].str.strip_chars().str.head(10 if c in dates else 40).hash() for c in dates + where]
+        named = {"id": ids.hash(), **{f"fact{n}": fact for n, fact in enumerate(facts)}}
+        kept.append(pl.DataFrame(named).filter(ids.is_not_null() & ~cells.is_rounded(ids)))
+    checked = pl.concat(kept)
+    repeated = checked.group_by("id").agg(pl.len(), pl.all().n_unique()).filter(pl.col("len") > 1)
     if not facts or not repeated.height:
-        return None
-    unrelated = repeated.filter(pl.all_horizontal(pl.col(fact) > 1 for fact in facts))
-    if unrelated.height > repeated.height / 2 and unrelated["len"].sum() > max(3, 0.02 * len(ids)):
-        return f'rows that share a value, such as "{unrelated["id"].min()!s}", differ in both date and place'
-    return None
+        return False
+    unrelated = repeated.filter(pl.all_horizontal(pl.col("^fact.$") > 1))["len"]
+    return len(unrelated) > repeated.height / 2 and unrelated.sum() > max(3, 0.02 * checked.height)

@@ -11,6 +11,7 @@ from dmap.agency import projection
 from dmap.agency.models import Agency
 from dmap.geobase import shapes
 from dmap.geobase.models import Address, Parcel, Place, Property, Street
+from dmap.locations import corrections
 from dmap.locations.models import Correction
 from geocoding import Gazetteer, Geobase
 
@@ -72,14 +73,14 @@ def _geobase(agency: Agency) -> Geobase:
         parcels.select("address", "parcel").drop_nulls(),
     ]
     ranges = dict.fromkeys(("left_from", "left_to", "right_from", "right_to"), number)
-    standing = Correction.objects.filter(undone=None).order_by("id")
-    named = {row[0]: row for row in standing.filter(kind=Correction.Kind.PLACE).values_list("text", "lon", "lat")}
+    ruled = (one for one in corrections.holding().values() if one.kind == Correction.Kind.PLACE)
+    named = {one.target: (one.target, one.lon, one.lat) for one in ruled}
     pinned = pl.DataFrame(list(named.values()), {"name": text, "lon": pl.Float64, "lat": pl.Float64}, orient="row")
     places = [
         as_points(shapes.read(Place.objects.filter(name__isnull=False), name=text, address=text)),
         with_metres(pinned.select("name"), pinned["lon"], pinned["lat"]),
     ]
-    aliases = dict(standing.filter(kind=Correction.Kind.ALIAS).values_list("text", "target"))
+    aliases = {text: one.target for text, one in corrections.holding(aliases=True).items()}
     return Geobase(
         addresses=pl.concat(addresses, how="diagonal"),
         parcels=as_shapes(parcels.select("parcel", "wkb").drop_nulls()),

@@ -12,7 +12,7 @@ from dmap.geobase import shapes
 from dmap.geobase.models import Address
 from dmap.locations import gazetteer
 from dmap.locations.areas import Areas
-from dmap.locations.models import Correction
+from dmap.locations.corrections import CORRECTED, NOT_A_PLACE, Rulings
 from geocoding import Candidate, Gazetteer, Match, Precision
 
 TEXT_INPUTS = ("address", "zone", "zip", "given_parcel", "given_address_id")
@@ -20,12 +20,6 @@ INPUTS = dict.fromkeys(TEXT_INPUTS, pl.String) | dict.fromkeys(("given_lon", "gi
 _TEXT_RESULTS = ("method", "precision", "reason", "key", "unit", "parcel", "label")
 RESULTS = {"lon": pl.Float64, "lat": pl.Float64} | dict.fromkeys(_TEXT_RESULTS, pl.String) | {"doubtful": pl.Boolean}
 DISAGREEMENT_M = 400
-CORRECTED = "corrected"
-
-
-def tidy(text: str) -> str:
-    """The form in which a correction holds its text."""
-    return " ".join(text.upper().split())
 
 
 class Matcher:
@@ -33,8 +27,11 @@ class Matcher:
         self.agency = Agency.current()
         self.gazetteer = known or gazetteer.current(self.agency)
         self.local = projection.local(self.agency)
-        rulings = Correction.objects.filter(undone=None).exclude(kind=Correction.Kind.ALIAS).order_by("id")
-        self._corrections = {correction.text: correction for correction in rulings}
+        self.rulings = Rulings(self.gazetteer, self.local)
+
+    @cached_property
+    def areas(self) -> Areas:
+        return Areas()
 
     @cached_property
     def areas(self) -> Areas:
@@ -42,9 +39,7 @@ class Matcher:
 
     def match(self, address: str, zip_code: str = "") -> Match:
         """What an address text alone comes to."""
-        found = self.gazetteer.geocode(address, zip_code)
-        correction = self._corrections.get(tidy(address)) if self._corrections else None
-        return self._corrected(found, correction) if correction else found
+        return self.rulings.applied(address, self.gazetteer.geocode(address, zip_code))
 
     def results(self, inputs: pl.DataFrame) -> pl.DataFrame:
         """A row of `RESULTS` for each row of `INPUTS`."""
@@ -55,26 +50,6 @@ class Matcher:
         self._settle_ambiguous(inputs, matches)
         return self._with_supplied(inputs, self._frame(matches)).select(*RESULTS)
 
-    def _corrected(self, found: Match, correction: Correction) -> Match:
-        by = f"by {correction.who}"
-        if correction.kind == Correction.Kind.NOT_A_PLACE:
-            return Match(None, None, "not_a_place", Precision.none, f"Marked as not a place {by}.")
-        target = self.gazetteer.geocode(correction.target or correction.text)
-        if correction.kind == Correction.Kind.SAME_AS and target.x is not None:
-            reason = f"Matched to {target.label} {by}."
-            return target._replace(method=CORRECTED, reason=reason, unit=found.unit, doubtful=False)
-        if correction.lon is None or correction.lat is None:
-            return found
-        # A pin; or an accepted candidate that its label does not single out, or that the geobase has since lost.
-        (x,), (y,) = self.local.to_metres([correction.lon], [correction.lat])
-        if near := _nearest(target.candidates if correction.kind == Correction.Kind.SAME_AS else (), x, y):
-            return _chosen(found, near, CORRECTED, f"Matched to {near.label} {by}.")
-        is_place = correction.kind == Correction.Kind.PLACE
-        key = target.key if is_place or target.x is None else ""  # a pin rejects the match, and so its history
-        precision = Precision.place if is_place else Precision.address
-        label = correction.target or correction.text
-        return Match(x, y, CORRECTED, precision, f"Pinned {by}.", key or f"PIN {label}", found.unit, "", label)
-
     def _use_ids(self, inputs: pl.DataFrame, matches: list[Match]) -> None:
         """A parcel or address id stands in for an address that was not matched to a building."""
         with_id = inputs.with_row_index().filter((pl.col("given_parcel") != "") | (pl.col("given_address_id") != ""))
@@ -83,7 +58,7 @@ class Matcher:
             found = matches[index]
             if found.method != CORRECTED and (found.precision != Precision.address or found.doubtful):
                 by_id = by_reference.get(reference) or self.gazetteer.by_parcel(parcel)
-                if by_id.x is not None or not found.key:
+                if by_id.x is not None or not (found.key or found.method == NOT_A_PLACE):
                     matches[index] = by_id._replace(unit=found.unit)
 
     def _addresses(self, references: pl.Series) -> dict[str, Match]:

@@ -71,12 +71,13 @@ class Correction(models.Model):
 
     class Kind(models.TextChoices):
         SAME_AS = "same_as", "Same as"  # the text means `target`, an address that the geocoder knows
+        ONE_OF = "one_of", "One of several"  # of the places called `target`, it means the one at lon, lat
         PIN = "pin", "Pinned"  # the text lies at lon, lat
-        PLACE = "place", "Named place"  # the text names a place at lon, lat, which searches then find too
+        PLACE = "place", "Named place"  # the text means a place `target` at lon, lat, which searches then find too
         ALIAS = "alias", "Street alias"  # the text is another name for the street `target`
         NOT_A_PLACE = "not_a_place", "Not a place"
 
-    text = models.TextField()  # as `corrections.tidy` gives it
+    text = models.TextField()  # as `corrections.Rulings.forms` gives it
     kind = models.TextField(choices=Kind)
     target = models.TextField(blank=True)
     lon = models.FloatField(null=True)
@@ -84,11 +85,12 @@ class Correction(models.Model):
     who = models.TextField()
     at = models.DateTimeField(auto_now_add=True)
     undone = models.DateTimeField(null=True)  # of several that stand for one text, the latest holds
+    applied = models.BooleanField(default=False)  # the stored locations reflect it, or its undoing
 
 
 class Pile(models.Model):
     """An address marked as a station or a default point. Hot spots and forecasts leave its records out."""
 
-    key = models.TextField(unique=True)
+    key = models.TextField(unique=True)  # a location's, or `piles.point_key`
     who = models.TextField()
     at = models.DateTimeField(auto_now_add=True)

@@ -33,10 +33,6 @@ class Matcher:
     def areas(self) -> Areas:
         return Areas()
 
-    @cached_property
-    def areas(self) -> Areas:
-        return Areas()
-
     def match(self, address: str, zip_code: str = "") -> Match:
         """What an address text alone comes to."""
         return self.rulings.applied(address, self.gazetteer.geocode(address, zip_code))
@@ -63,6 +59,8 @@ class Matcher:
 
     def _addresses(self, references: pl.Series) -> dict[str, Match]:
         wanted = references.filter(references != "").unique().to_list()
+        if not wanted:
+            return {}
         rows = Address.objects.filter(reference__in=wanted, shape__isnull=False)
         found = shapes.read(rows, reference=pl.String, address=pl.String, parcel=pl.String)
         points = zip(*self.local.to_metres(*shapes.points_of(shapes.of(found))), strict=True)

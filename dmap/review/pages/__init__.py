@@ -1,0 +1,1 @@
+"""The review queue, the quality page and the batch page."""

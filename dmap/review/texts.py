@@ -1,0 +1,63 @@
+"""Finding stored locations by their text, without reading the whole table each time."""
+
+import threading
+
+import polars as pl
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+
+from dmap import bulk
+from dmap.locations.models import Location
+from geocoding.names import clean
+
+_NO_LETTER = r"[^\p{L}\p{N}]"
+_NEEDS_CLEANING = r"[^A-Za-z0-9 ,/#&.'\\-]|(?i)&amp;"
+
+
+def squashed(texts: pl.Series) -> pl.Series:
+    """The letters and digits alone, as the geocoder would read them."""
+    odd = texts.str.contains(_NEEDS_CLEANING).arg_true()
+    texts = texts.clone().scatter(odd, pl.Series(map(clean, texts.gather(odd)), dtype=pl.String))
+    return texts.str.to_uppercase().str.replace_all(_NO_LETTER, "")
+
+
+class _Index:
+    """A location's text never changes and none is deleted, so only the new ones are ever read."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._rows = pl.DataFrame(schema={"id": pl.Int32, "letters": pl.String})
+        self._last: tuple = ()
+
+    def rows(self) -> pl.DataFrame:
+        with self._lock:
+            if self._last != self._mark_of_last():  # the database was restored from a backup
+                self._rows = self._rows.clear()
+            fresh = Location.objects.filter(id__gt=self._rows["id"].max() or 0).values_list("id", "address")
+            new = bulk.read(fresh, {"id": pl.Int32, "letters": pl.String})
+            if new.height:
+                self._rows = pl.concat([self._rows, new.with_columns(squashed(new["letters"]))])
+                self._last = self._mark_of_last()
+            return self._rows
+
+    def _mark_of_last(self) -> tuple:
+        last = Location.objects.filter(id=self._rows["id"].max() or 0)
+        return connection.settings_dict["NAME"], *last.values_list("digest", flat=True)
+
+
+_index = _Index()
+
+
+def containing(text: str) -> QuerySet[Location]:
+    rows = _index.rows()
+    return with_ids(rows["id"].filter(rows["letters"].str.contains(squashed(pl.Series([text]))[0], literal=True)))
+
+
+def beginning_with(text: str) -> QuerySet[Location]:
+    rows = _index.rows()
+    return with_ids(rows["id"].filter(rows["letters"].str.starts_with(squashed(pl.Series([text]))[0])))
+
+
+def with_ids(ids: pl.Series) -> QuerySet[Location]:
+    return Location.objects.filter(id__in=RawSQL("SELECT unnest(%s::int[])", [bulk.array(ids)]))

@@ -19,6 +19,7 @@ import polars as pl
 import shapely
 from django.core.cache import cache
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from analysis import classes
 from dmap.agency.models import Agency
@@ -119,9 +120,9 @@ class Map:
             tuple(data["bounds"]) if data["bounds"] else None,
         )
 
-    def with_outline(self, label: str, shape: shapely.Geometry) -> "Map":
+    def with_outline(self, label: str, shape: BaseGeometry) -> "Map":
         """This map with a line, or a polygon's edge, under its other marks and in view: a parcel, a search radius."""
-        line = shape.boundary if shapely.get_dimensions(shape) == 2 else shape
+        line = shape.buffer(0).boundary if shapely.get_dimensions(shape) == 2 else shape
         layer = MapLayer(label, (Mark(json.loads(shapely.to_geojson(line)), len(self.legend.keys), label),))
         legend = replace(self.legend, keys=(*self.legend.keys, Key(label, "line", "#1b2230", "#e4e8ef")))
         corners = np.reshape([shape.bounds, self.bounds or shape.bounds], (-1, 2))
@@ -248,8 +249,11 @@ def area_outlines(layer: Layer) -> dict[str, tuple[dict[str, Any], Bounds]]:
     if (saved := cache.get(key)) is None:
         frame = shapes.read(Area.objects.filter(layer=layer), name=pl.String).sort("name")
         exact = shapes.of(frame)
+        mixed = shapely.get_type_id(exact) == shapely.GeometryType.GEOMETRYCOLLECTION
+        exact[mixed] = shapely.buffer(exact[mixed], 0)  # repairing a polygon can leave stray lines beside it
+        coarsest = np.sqrt(shapely.area(exact)) / 30  # beyond which a small area would lose its shape
         for tolerance in 4e-6 * 2.0 ** np.arange(11):
-            simple = shapely.simplify(exact, tolerance)
+            simple = shapely.simplify(exact, np.minimum(tolerance, coarsest))
             if shapely.get_num_coordinates(simple).sum() <= AREA_VERTICES:
                 break
         texts = shapely.to_geojson(shapely.transform(simple, lambda corners: corners.round(5)))

@@ -41,7 +41,7 @@ def test_filters_live_in_the_address_and_back_restores_them(demo_site, visit):
     expect(page.locator("#total")).to_have_text(everything)
     expect(page.locator("#category")).to_have_text("All")
     expect(page.get_by_label("Period")).to_have_value("28d")
-    page.get_by_label("From").fill("2999-01-01")
+    page.get_by_label("From", exact=True).fill("2999-01-01")
     expect(page.get_by_role("alert")).to_contain_text("before it begins")
     expect(page.locator(".pin")).to_have_count(0)
 

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from dmap.accounts.models import AuditEntry
+from dmap.jobs.models import Run
 from dmap.maps import choices, listing
 from dmap.records.models import Record
 
@@ -27,7 +28,7 @@ def shading(answer):
 
 
 def ids(answer):
-    return re.findall(r"<dt>Id</dt><dd>(.*?)</dd>", answer["html"])
+    return re.findall(r"<dt>(?:Id|Case)</dt><dd>(.*?)</dd>", answer["html"])
 
 
 def test_the_default_is_the_last_28_days_and_every_record_is_accounted_for(hamlet, client_as):
@@ -90,6 +91,15 @@ def test_only_analysts_are_offered_an_export_and_it_has_the_dates_shown(hamlet, 
     summary = ask(client_as("analyst"), category="Robbery")["summary"]
     assert 'name="from" value="2024-06-03"' in summary
     assert 'href="/studies/?records=incidents&amp;category=Robbery&amp;from=2024-06-03&amp;to=2024-06-30"' in summary
+
+
+def test_the_export_form_starts_an_export_of_the_same_selection(hamlet, client_as):
+    client = client_as("analyst")
+    summary = ask(client, category="Robbery")["summary"]
+    hidden = dict(re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', summary))
+    assert client.post(re.search(r'action="(.*?)"', summary)[1], hidden | {"format": "csv"}).status_code == 302
+    selection = Run.objects.get(kind="export").parameters["selection"]
+    assert selection == "records=incidents&category=Robbery&from=2024-06-03&to=2024-06-30"
 
 
 def test_a_bad_link_is_refused_by_name(hamlet, client_as):

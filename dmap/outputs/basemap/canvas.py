@@ -109,7 +109,7 @@ def wrap(text: str, size: float, width: float, style: str = "") -> list[str]:
     return lines
 
 
-def parts(shapes: NDArray, dimension: int) -> NDArray:
+def parts(shapes: NDArray | shapely.Geometry, dimension: int) -> NDArray:
     """The single points (0), lines (1) or polygons (2) among shapes of any kind."""
     single = shapely.get_parts(shapely.get_parts(shapes))
     return single[(shapely.get_dimensions(single) == dimension) & ~shapely.is_empty(single)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from dmap.outputs.basemap import streets
 from dmap.outputs.basemap.canvas import disc, lettering, parts, wrap
@@ -134,7 +135,7 @@ class _Sheet:
             if self._claim(_bend(room, curve)):
                 self._add(Name(text, ink, _bend(letters.vertices * size, curve), letters.codes), under[4])
 
-    def _centre(self, shape: shapely.Geometry) -> NDArray:
+    def _centre(self, shape: BaseGeometry) -> NDArray:
         centre = shape.centroid if shape.intersects(shape.centroid) else shape.point_on_surface()
         return self.view.pixels(shapely.get_coordinates(centre))[0]
 

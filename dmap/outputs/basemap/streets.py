@@ -32,7 +32,7 @@ def ranks(lines: NDArray, names: NDArray) -> NDArray:
     result = np.full(len(lines), MINOR)
     runs = _runs(lines, names)
     order = np.argsort(runs, kind="stable")
-    whole = shapely.multilinestrings(lines[order], indices=runs[order])
+    whole = np.asarray(shapely.multilinestrings(lines[order], indices=runs[order]))
     west, south, east, north = shapely.bounds(whole).T
     reach = np.hypot(east - west, north - south)
     reach[runs[names == ""]] = 0
@@ -67,7 +67,7 @@ def _without_direction(name: str) -> str:
     )
 
 
-def _samples(run: shapely.Geometry) -> NDArray:
+def _samples(run: shapely.MultiLineString) -> NDArray:
     """Points along a run, each with its heading as one of eight."""
     step = max(STEP_M, run.length / 2000)
     along = np.arange(step / 2, run.length - 5, step)

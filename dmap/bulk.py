@@ -1,17 +1,24 @@
 """Whole tables between PostgreSQL and polars, by COPY."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import polars as pl
 from django.core.exceptions import EmptyResultSet
-from django.db import connection
+from django.db import connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model, QuerySet
 
 Schema = Mapping[str, Any]
 INSTANT = pl.Datetime("us", "UTC")
 _ROWS_PER_WRITE = 50_000
+_writer: ContextVar[Callable[[Callable[[], None]], None]] = ContextVar("writer", default=lambda copy: copy())
 
 
 def read(query: QuerySet[Any, Any] | str, schema: Schema, parameters: Sequence[object] = ()) -> pl.DataFrame:
@@ -66,20 +73,52 @@ def _as_csv(column: str, kind: Any) -> str:
 
 def write(table: type[Model] | str, frame: pl.DataFrame) -> None:
     """Append rows. The frame's columns are named as the table's; binary columns are geometries, as WKB."""
-    if frame.is_empty():
-        return
-    name = table if isinstance(table, str) else table._meta.db_table
+    if not frame.is_empty():
+        connection.ensure_connection()
+        name = table if isinstance(table, str) else table._meta.db_table
+        _writer.get()(partial(_copy, connections["default"], name, frame))
+
+
+def _copy(database: BaseDatabaseWrapper, table: str, frame: pl.DataFrame) -> None:
     columns = ", ".join(f'"{column}"' for column in frame.columns)
-    frame = frame.with_columns(pl.col(pl.Binary).bin.encode("hex"))
     with (
-        connection.cursor() as cursor,
-        connection.wrap_database_errors,
-        cursor.copy(f"COPY {name} ({columns}) FROM STDIN (FORMAT csv)") as copy,
+        database.wrap_database_errors,
+        database.connection.cursor() as cursor,
+        cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)") as copy,
     ):
-        for part in frame.iter_slices(_ROWS_PER_WRITE):
+        for part in frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).iter_slices(_ROWS_PER_WRITE):
             text = io.BytesIO()
             part.write_csv(text, include_header=False)
             copy.write(text.getbuffer())
+
+
+@contextmanager
+def writing_behind(backlog: int) -> Iterator[None]:
+    """Let `write` return at once, so that PostgreSQL indexes one set of rows while Python prepares the next.
+
+    Any other statement first waits for the writes before it, so nothing changes but the time taken.
+    """
+    pending: deque[Future[None]] = deque()
+
+    def catch_up(to: int = 0) -> None:
+        while len(pending) > to:
+            pending.popleft().result()
+
+    def later(copy: Callable[[], None]) -> None:
+        catch_up(backlog - 1)
+        pending.append(thread.submit(copy))
+
+    def in_turn(execute: Callable[..., Any], *statement: Any) -> Any:
+        catch_up()
+        return execute(*statement)
+
+    with ThreadPoolExecutor(1) as thread, connection.execute_wrapper(in_turn):
+        usual = _writer.set(later)
+        try:
+            yield
+            catch_up()
+        finally:
+            _writer.reset(usual)
 
 
 def update(table: type[Model], frame: pl.DataFrame) -> None:
@@ -105,3 +144,12 @@ def execute(sql: str, parameters: Sequence[object] | Mapping[str, Any] | None = 
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)  # type: ignore[arg-type]
         return cursor.rowcount
+
+
+def analyze_if_changed(table: type[Model], rows: int) -> None:
+    """Statistics that predate a large load send later statements in the same transaction down very slow plans."""
+    name = table._meta.db_table
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT reltuples FROM pg_class WHERE oid = %s::regclass", [name])
+        if rows > 0.05 * cursor.fetchone()[0]:
+            cursor.execute(f"ANALYZE {name}")

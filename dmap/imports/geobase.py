@@ -91,7 +91,10 @@ def _store(source: Source, rows: pl.DataFrame | None, crs: str, progress: Progre
     layer, _ = Layer.objects.update_or_create(kind=source.kind, name=source.name, defaults={"crs": crs})
     if source.kind == "areas":
         areas.forget(layer)
+    revision = Agency.current().geobase_revision
     store.replace(layer, rows)
+    if source.kind not in gazetteer.KINDS:
+        gazetteer.carry_over(revision)
     if source.kind == "areas" and rows is not None:
         progress(0.7, "Assigning records to areas")
         areas.reassign(layer)

@@ -22,6 +22,7 @@ from dmap.imports import files, geobase, layouts, previews, reading, records
 from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout, Table
 from dmap.jobs.kinds import Work
+from dmap.locations import gazetteer
 from dmap.locations.models import Location, Membership
 from dmap.records.models import Batch, Person, Record, Source
 
@@ -88,7 +89,7 @@ def load(batches: Sequence[Batch], work: Work, commit: bool) -> None:
             _keep_only_reports(waiting)
         raise
     if commit:
-        _tidy_tables(waiting)
+        _make_ready(waiting)
     else:
         _keep_only_reports(waiting)
 
@@ -185,16 +186,21 @@ def undo(batch: Batch, work: Work) -> str:
         source.save()
         audit.log(work.run.actor, "undo", f"import {batch.id}: {changed}")
         work.progress(1, "Saving")
-    _tidy_tables([batch])
+    _make_ready([batch])
     return f"Import {batch.id} ({batch.file_name}) is undone: {changed}."
 
 
-def _tidy_tables(batches: list[Batch]) -> None:
-    """Counts are read from an index alone only once new pages are marked visible, which is not worth waiting for."""
+def _make_ready(batches: list[Batch]) -> None:
+    """Do now what the first visitor would otherwise wait for.
+
+    Counts are read from an index alone only once the new pages are marked visible, which VACUUM does.
+    """
+    if any(batch.kind in gazetteer.KINDS for batch in batches):
+        gazetteer.current()
     if any(batch.kind not in MODELS for batch in batches):
         tables = ", ".join(model._meta.db_table for model in (Record, Person, Location, Membership))
         with suppress(DatabaseError):
-            bulk.execute(f"VACUUM (ANALYZE, SKIP_LOCKED, INDEX_CLEANUP OFF, TRUNCATE false) {tables}")
+            bulk.execute(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF, TRUNCATE false) {tables}")
 
 
 def summary(report: dict[str, Any] | None) -> str:

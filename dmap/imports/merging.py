@@ -118,10 +118,11 @@ class Merge:
         added = new.join(old, on=KEY, how="anti")
         removed = old.join(new, on=KEY, how="anti")
         updated = new.join(old, on=KEY, how="semi").join(old, on=[*KEY, "digest"], how="anti")
-        bulk.execute(
-            f"DELETE FROM {self._model._meta.db_table} WHERE id = ANY(%s::bigint[])",
-            [bulk.array(self._with_ids(removed)["id"])],
-        )
+        if not removed.is_empty():
+            bulk.execute(
+                f"DELETE FROM {self._model._meta.db_table} WHERE id = ANY(%s::bigint[])",
+                [bulk.array(self._with_ids(removed)["id"])],
+            )
         bulk.update(self._model, self._stored_form(self._with_ids(updated), "id"))
         inserted = self._stored_form(added.sort("local_date", "key"), *KEY)
         bulk.write(self._model, inserted.with_columns(source_id=self._source.id))

@@ -19,9 +19,9 @@ from dmap.imports.merging import Merge, Outcome
 from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout
 from dmap.imports.staging import Stage
-from dmap.locations.models import Location
+from dmap.locations.models import Location, Membership
 from dmap.records import cases, categories, coverage
-from dmap.records.models import Batch, Code, Record, Source
+from dmap.records.models import Batch, Code, CodeSet, Person, Record, Source
 from dmap.records.selection import NOUNS
 
 Progress = Callable[[float, str], None]
@@ -40,16 +40,19 @@ def add(
 ) -> None:
     agency, options = Agency.current(), Options(**batch.options)
     stage = Stage(batch, agency.timezone, bool(layout.columns.get("count")), scratch)
-    for rows in parts:
-        stage.add(rows)
-    stage.keep()
+    with bulk.writing_behind(backlog=24):
+        for rows in parts:
+            stage.add(rows)
+        stage.keep()
     _rank(source, batch, options, stage.latest_day(agency.today))
     in_range = _records_in_range(source, batch)
     last_code = Code.objects.aggregate(last=Max("id", default=0))["last"]
-    outcome = Merge(source, batch).add(lambda share: progress(0.55 + 0.35 * share, "Storing"))
+    merge = Merge(source, batch)
+    with bulk.writing_behind(backlog=1):
+        outcome = merge.add(lambda share: progress(0.55 + 0.35 * share, "Storing"))
     progress(0.9, "Linking cases")
     source.kept = sorted({*source.kept, *layout.keep})
-    _settle(source, agency)
+    _settle(source, agency, outcome)
     report.added, report.updated, report.removed = outcome.added, outcome.updated, outcome.removed
     report.unchanged = outcome.records - outcome.added - outcome.updated
     report.duplicate = stage.height - outcome.records
@@ -77,7 +80,7 @@ def add(
 def remove(source: Source, batch: Batch, progress: Progress) -> str:
     outcome = Merge(source, batch).remove(lambda share: progress(0.9 * share, "Undoing"))
     Jurisdiction.objects.filter(origin=Jurisdiction.Origin.RECORDS).delete()
-    _settle(source, Agency.current())
+    _settle(source, Agency.current(), outcome)
     return f"{outcome.removed:,} removed, {outcome.updated:,} changed back, {outcome.added:,} restored"
 
 
@@ -123,7 +126,10 @@ def _records_in_range(source: Source, batch: Batch) -> int:
     return Record.objects.filter(source=source, local_date__range=(batch.replaces_from, batch.replaces_to)).count()
 
 
-def _settle(source: Source, agency: Agency) -> None:
+def _settle(source: Source, agency: Agency, outcome: Outcome) -> None:
+    for model in (Person if source.kind == "persons" else Record, Location, Membership):
+        bulk.analyze_if_changed(model, outcome.added + outcome.removed)
+    bulk.execute(f"ANALYZE {CodeSet._meta.db_table}")
     categories.refresh()
     cases.refresh()
     if source.kind != "persons":

@@ -28,13 +28,13 @@ def plain_name(column: str) -> pl.Expr:
 class AreaLayer:
     def __init__(self, layer: Layer) -> None:
         self.id = layer.id
-        self._local = projection.local()
+        self.local = projection.local()
         # Smallest first: where areas overlap or touch, the first one takes the location.
         self._areas = shapes.read(
             Area.objects.filter(layer=layer), id=pl.Int32, name=pl.String, square_metres=pl.Float64
         )
         self._areas = self._areas.sort("square_metres", "name")
-        self._shapes = self._local.shapes_to_metres(shapes.of(self._areas))
+        self._shapes = self.local.shapes_to_metres(shapes.of(self._areas))
         shapely.prepare(self._shapes)
 
     def holding(self, x: NDArray, y: NDArray) -> pl.Series:
@@ -63,7 +63,7 @@ class AreaLayer:
 
     def is_named_by_zones(self, evidence: pl.DataFrame) -> bool:
         """Beat 3 is not district 3, so a source's zone is believed only if located rows bear it out."""
-        actual = self.holding(*self._local.to_metres(evidence["lon"], evidence["lat"]))
+        actual = self.holding(*self.local.to_metres(evidence["lon"], evidence["lat"]))
         agree = (self.named(evidence) == actual).drop_nulls()
         return agree.is_empty() or agree.sum() >= AGREEMENT * len(agree)
 
@@ -73,18 +73,23 @@ class Areas:
 
     def __init__(self, layers: Iterable[Layer] | None = None) -> None:
         self.layers = [AreaLayer(layer) for layer in layers or Layer.objects.filter(kind="areas")]
+        self._well_named: list[AreaLayer] | None = None
 
     def named_by_zones(self, frame: pl.DataFrame) -> list[AreaLayer]:
+        if self._well_named is not None:
+            return self._well_named
         columns = {name: PLACED[name] for name in ("zone", "lon", "lat")}
         stored = Location.objects.exclude(zone="").exclude(lon=None).order_by("digest").values_list(*columns)
         fresh = frame.select(*columns).filter(pl.col("zone") != "").drop_nulls()
         evidence = pl.concat([bulk.read(stored[:EVIDENCE], columns), fresh.gather_every(len(fresh) // EVIDENCE + 1)])
-        return [layer for layer in self.layers if layer.is_named_by_zones(evidence)]
+        named = [layer for layer in self.layers if layer.is_named_by_zones(evidence)]
+        self._well_named = named if evidence.height >= EVIDENCE / 2 else None
+        return named
 
     def add_memberships(self, frame: pl.DataFrame) -> None:
         if not self.layers or frame.is_empty():
             return
-        x, y = projection.local().to_metres(frame["lon"], frame["lat"])
+        x, y = self.layers[0].local.to_metres(frame["lon"], frame["lat"])
         unlocated = frame["lon"].is_null()
         by_zone = self.named_by_zones(frame) if (unlocated & (frame["zone"] != "")).any() else []
         for layer in self.layers:

@@ -57,7 +57,8 @@ class Rulings:
         unit = " ".join(filter(None, (reading.where.unit, suffix.unit)))
         if unit and reading.number and whole and whole in body:
             building = body[: body.index(whole) + len(whole)]
-            return f"{building} #{unit}{tail}", building + tail
+            wider = self.forms(building + tail) if reading.where.unit else (building + tail,)  # REAR UPPER is two units
+            return f"{building} #{unit}{tail}", *wider
         return (body + (suffix.unit and f", {suffix.unit}") + tail,)
 
     def on(self, text: str) -> Correction | None:

@@ -1,6 +1,7 @@
 """The gazetteer of the current geobase revision: built once, saved, and shared by the site, workers and commands."""
 
 import threading
+from contextlib import suppress
 
 import polars as pl
 from django.core.files.base import ContentFile
@@ -32,8 +33,20 @@ def current(agency: Agency | None = None) -> Gazetteer:
     return loaded
 
 
+def carry_over(revision: int) -> None:
+    """Keep that revision's gazetteer for the current one, which differs only in layers that it is not built from."""
+    now = Agency.current().geobase_revision
+    with suppress(FileNotFoundError), default_storage.open(_name(revision)) as saved:
+        default_storage.save(_name(now), saved)
+        transaction.on_commit(lambda: _remove_older(now), robust=True)
+
+
+def _name(revision: int) -> str:
+    return f"{FOLDER}/{revision}-{Gazetteer.FORMAT}"
+
+
 def _saved_or_built(agency: Agency) -> Gazetteer:
-    name = f"{FOLDER}/{agency.geobase_revision}-{Gazetteer.FORMAT}"
+    name = _name(agency.geobase_revision)
     try:
         with default_storage.open(name) as saved:
             return Gazetteer.from_bytes(saved.read())

@@ -17,6 +17,7 @@ from geocoding import home_towns
 
 LONGEST_TEXT = 500
 AT_A_TIME = 200_000
+PER_WRITE = 25_000
 TOWN_SAMPLE = 3000
 _TABLE = Location._meta.db_table
 
@@ -51,7 +52,8 @@ class Resolver:
             {"digest": pl.String, "id": pl.Int32},
             [bulk.array(inputs["digest"])],
         )
-        new = inputs.join(stored, on="digest", how="anti").sort("digest")
+        # In order of address, so that one street's look-ups and index entries come together.
+        new = inputs.join(stored, on="digest", how="anti").sort("address", "digest")
         if not new.is_empty():
             new = new.with_columns(id=_reserve_ids(new.height))
             self._add(new)
@@ -62,12 +64,13 @@ class Resolver:
         if self._matcher is None:
             if new["given_lon"].is_not_null().any():
                 projection.settle_centre(*new.select("given_lon", "given_lat").median().row(0))
-            if _learn_towns(new["address"]):
+            if _learn_towns(new.sort("digest")["address"]):
                 geocode_again()
             self._matcher = Matcher()
-        located = new.select("id", "digest", *INPUTS).hstack(self._matcher.results(new))
-        bulk.write(Location, located)
-        self._matcher.areas.add_memberships(located)
+        for some in new.iter_slices(PER_WRITE):
+            located = some.select("id", "digest", *INPUTS).hstack(self._matcher.results(some))
+            bulk.write(Location, located)
+            self._matcher.areas.add_memberships(located)
 
 
 def _reserve_ids(count: int) -> pl.Series:

@@ -1,11 +1,10 @@
 """What the parts of a case give one another: restriction, and a place for reports that have none."""
 
 from dmap import bulk
-from dmap.locations.models import Location
 from dmap.records.models import CodeSet, Person, Record
 
 ADULT_AGE = 18
-_RECORD, _PERSON, _CODESET, _LOCATION = (model._meta.db_table for model in (Record, Person, CodeSet, Location))
+_RECORD, _PERSON, _CODESET = (model._meta.db_table for model in (Record, Person, CodeSet))
 _HAS_RESTRICTED_CODE = f"codeset_id IN (SELECT id FROM {_CODESET} WHERE restricted)"
 
 # A person's age is taken at the case's earliest date, failing that the row's own, failing that today.
@@ -34,11 +33,10 @@ _INHERIT = f"""
 UPDATE {_RECORD} AS record SET location_id = found.location_id
 FROM (
     SELECT id, coalesce((
-        SELECT other.location_id FROM {_RECORD} AS other JOIN {_LOCATION} AS place ON place.id = other.location_id
+        SELECT other.location_id FROM {_RECORD} AS other
         WHERE other.case_number = blank.case_number AND other.blank_location_id IS NULL
             AND other.kind IN ('incidents', 'arrests', 'calls')
             AND (other.kind <> blank.kind OR other.source_id = blank.source_id)
-            AND (place.address || place.given_parcel || place.given_address_id <> '' OR place.given_lon IS NOT NULL)
         ORDER BY array_position(ARRAY['incidents', 'arrests', 'calls'], other.kind), other.start, other.key
         LIMIT 1), blank_location_id) AS location_id
     FROM {_RECORD} AS blank WHERE blank_location_id IS NOT NULL

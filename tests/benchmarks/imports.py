@@ -55,7 +55,7 @@ def time_import(folder, path, rows):
     """The whole command: start-up, keeping the original, building the gazetteer, and the commit."""
     began = time.perf_counter()
     with subprocess.Popen(
-        [*DMAP, "import", "calls", path, "--json"], env=environ(folder), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        [*DMAP, "import", "calls", path, "--json"], env=environ(folder), stdout=subprocess.PIPE, stderr=None
     ) as process:
         printed = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]

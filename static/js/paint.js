@@ -7,7 +7,7 @@ const SVG = "http://www.w3.org/2000/svg";
 const CORNERS = {
   square: [[-0.85, -0.85], [0.85, -0.85], [0.85, 0.85], [-0.85, 0.85]],
   diamond: [[0, -1.25], [1.25, 0], [0, 1.25], [-1.25, 0]],
-  triangle: [[0, -1.45], [1.3, 0.85], [-1.3, 0.85]],
+  triangle: [[0, -1.65], [1.5, 0.8], [-1.5, 0.8]],
 };
 
 function svg(name, attributes = {}, ...children) {

@@ -73,6 +73,27 @@ class User(AbstractBaseUser, Cleared):
     def is_admin(self) -> bool:
         return self.holds(Role.ADMIN)
 
+    @property
+    def inbox(self) -> "models.QuerySet[Message]":
+        return self.messages.filter(sees_restricted__lte=self.sees_restricted, sees_persons__lte=self.sees_persons)
+
+    @property
+    def unread(self) -> int:
+        return self.inbox.filter(read=None).count()
+
+
+class Message(Cleared):
+    """A line in someone's inbox; see `inbox`."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="messages")
+    title = models.TextField()
+    link = models.TextField()
+    sent = models.DateTimeField(auto_now_add=True)
+    read = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+
 
 class AuditEntry(models.Model):
     """Names the account as text, so that the entry outlives it."""

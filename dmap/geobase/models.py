@@ -1,6 +1,8 @@
 """Every geometry is EPSG:4326. An import rewrites a layer whole, so only areas keep their ids."""
 
 from django.contrib.gis.db import models
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVector
 from django.db.models.functions import Upper
 
 from dmap.errors import Refusal
@@ -65,7 +67,11 @@ class Property(InLayer):
     shape = models.PointField(null=True, spatial_index=False)
 
     class Meta:
-        indexes = [models.Index(fields=["parcel"]), models.Index(Upper("owner"), name="property_owner")]
+        indexes = [
+            models.Index(fields=["parcel"]),
+            models.Index(Upper("owner"), name="property_owner"),
+            GinIndex(SearchVector("owner", config="simple"), name="property_owner_words"),
+        ]
 
 
 class Street(InLayer):

@@ -4,6 +4,8 @@ from datetime import date
 from typing import Any, Self
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVector
 from django.db import models
 from django.db.models import Q
 
@@ -212,7 +214,10 @@ class Person(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "source", "kind"], name="one_person_per_key")]
-        indexes = [models.Index(fields=["location"], name="person_location")]
+        indexes = [
+            models.Index(fields=["location"], name="person_location"),
+            GinIndex(SearchVector("name", config="simple"), name="person_name"),
+        ]
 
 
 class Version(models.Model):

@@ -1,0 +1,134 @@
+"""What the geobase says of a place: its assessor's rows, the businesses there, and the addresses around a point."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import shapely
+from django.contrib.gis.geos import Point
+from django.core.cache import cache
+from django.db.models import Q, Value
+from django.db.models.functions import Upper
+from numpy.typing import NDArray
+
+from dmap import bulk
+from dmap.accounts.models import Clearance
+from dmap.agency import projection
+from dmap.agency.models import Agency
+from dmap.geobase import shapes
+from dmap.geobase.models import Address, Parcel, Place, Property
+from dmap.locations import gazetteer
+from dmap.lookup import history, memory
+from dmap.lookup.scopes import Scope
+from dmap.lookup.sites import Site
+from geocoding import Match
+
+MOST_PROPERTIES = 10
+HOLDINGS_PAGE = 10
+NEAREST = 6
+FARTHEST_M = 300
+
+
+@dataclass(frozen=True)
+class Ties:
+    """Row ids by address key."""
+
+    places: dict[str, list[int]]
+    properties: dict[str, list[int]]  # only those that their address's parcel does not already lead to
+
+
+@dataclass(frozen=True)
+class Holding:
+    property: Property
+    key: str  # empty if its address cannot be read
+    calls: history.Tally  # from citizens
+    incidents: history.Tally
+
+
+@memory.until_changed("geobase_revision")
+def ties(agency: Agency) -> Ties:
+    stamp, kept = cache.get("premises", (None, None))
+    if stamp != agency.geobase_revision:
+        kept = _tied(agency)
+        cache.set("premises", (agency.geobase_revision, kept), None)
+    return kept
+
+
+def _tied(agency: Agency) -> Ties:
+    known, places, properties = gazetteer.current(agency), defaultdict(list), defaultdict(list)
+    for id_, name, address, parcel in Place.objects.values_list("id", "name", "address", "parcel"):
+        at, named = known.geocode(address), known.geocode(name)
+        keys = [at.key if at.method != "street_only" else "", known.by_parcel(parcel).key if parcel else ""]
+        # A name alone may be shared by a chain, so it ties only a place that gives nothing better.
+        if key := next(filter(None, keys), named.key if named.precision == "place" else ""):
+            places[key].append(id_)
+    columns = {"id": pl.Int32, "address": pl.String, "parcel": pl.String}
+    for id_, address, parcel in bulk.read(Property.objects.values_list(*columns), columns).iter_rows():
+        if (at := known.geocode(address)).key and at.parcel != parcel:
+            properties[at.key].append(id_)
+    return Ties(dict(places), dict(properties))
+
+
+def places_at(site: Site, agency: Agency) -> list[Place]:
+    """Bars, schools and other named places, with any licence and nuisance flag."""
+    ids = ties(agency).places.get(site.key)
+    return list(Place.objects.filter(id__in=ids).defer("shape").order_by("name")) if ids else []
+
+
+def properties_at(site: Site, agency: Agency) -> tuple[list[Property], int]:
+    """The first of the assessor's rows, those of the site's unit leading, and how many there are."""
+    rows = Property.objects.filter(Q(parcel__in=site.parcels) | Q(id__in=ties(agency).properties.get(site.key, [])))
+    found = list(rows.defer("shape").order_by("address", "parcel"))
+    if site.unit:
+        found.sort(key=lambda row: match_of(row, agency).unit != site.unit)
+    return found[:MOST_PROPERTIES], len(found)
+
+
+def match_of(row: Property, agency: Agency) -> Match:
+    matcher = memory.matcher(agency)
+    at = matcher.match(row.address or "")
+    if at.x is not None or not row.parcel:
+        return at
+    by_parcel = matcher.gazetteer.by_parcel(row.parcel)
+    return at if by_parcel.x is None and at.key and at.method != "street_only" else by_parcel
+
+
+def holdings(
+    owner: str, clearance: Clearance, agency: Agency, *, apart_from: list[Property] | None = None, page: int = 1
+) -> tuple[list[Holding], int]:
+    """A page of the properties whose owner's name is written the same, and how many there are."""
+    rows = Property.objects.alias(name=Upper("owner")).filter(name=Upper(Value(owner)))
+    rows = rows.exclude(id__in=[row.id for row in apart_from or []]).defer("shape").order_by("address", "id")
+    found = []
+    for row in rows[(page - 1) * HOLDINGS_PAGE : page * HOLDINGS_PAGE]:
+        key = match_of(row, agency).key
+        tallies = history.of(Scope(key=key), clearance, agency).tallies
+        found.append(Holding(row, key, tallies["citizen"], tallies["incidents"]))
+    return found, rows.count()
+
+
+@memory.until_changed("geobase_revision")
+def _doors(agency: Agency) -> tuple[pl.Series, NDArray, NDArray]:
+    doors = pl.concat(
+        shapes.read(model.objects.filter(address__isnull=False, shape__isnull=False), address=pl.String)
+        for model in (Address, Property)
+    )
+    return doors["address"], *projection.local(agency).to_metres(*shapely.get_coordinates(shapes.of(doors)).T)
+
+
+def addresses_near(lon: float, lat: float, agency: Agency) -> list[tuple[Match, float]]:
+    """The geobase's nearest addresses, each with its distance in metres. The parcel under the point comes first."""
+    matcher, (addresses, xs, ys) = memory.matcher(agency), _doors(agency)
+    (x,), (y,) = matcher.local.to_metres([lon], [lat])
+    under = Parcel.objects.filter(shape__intersects=Point(lon, lat, srid=4326), parcel__isnull=False)
+    found = [(matcher.gazetteer.by_parcel(parcel), 0.0) for parcel in under.values_list("parcel", flat=True)[:NEAREST]]
+    distances = np.hypot(xs - x, ys - y)
+    near = np.flatnonzero(distances <= FARTHEST_M)
+    for door in near[np.argsort(distances[near], kind="stable")][:500].tolist():
+        found.append((matcher.match(addresses[door]), float(distances[door])))
+    distinct: dict[str, tuple[Match, float]] = {}
+    for match, distance in found:
+        if match.x is not None:
+            distinct.setdefault(match.key, (match, distance))
+    return list(distinct.values())[:NEAREST]

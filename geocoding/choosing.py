@@ -54,7 +54,7 @@ def distinct(spots: list[Spot]) -> list[Spot]:
 
 def as_guessed(spot: Spot, *guesses: Guess) -> Spot:
     """The spot, saying what was changed in the streets' names to reach it."""
-    if not any(guess.cost for guess in guesses):
+    if not max(guesses).cost:
         return spot
     return spot._replace(
         method="street_changed" if spot.method == "exact" else spot.method,

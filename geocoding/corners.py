@@ -28,6 +28,11 @@ def corners_of(index: Index, reading: Reading) -> list[tuple[Spot, Pair]]:
     where = reading.where
     if not where.crosses:
         return []
+    ours, theirs = index.finder.find(where.street), index.finder.find(where.crosses[0])
+    if ours and theirs and len(ours[0]) == len(theirs[0]) == 1 and not ours[0][0].cost + theirs[0][0].cost:
+        pair = ours[0][0], theirs[0][0]  # as written, as most are
+        if spots := by_centrelines(index, pair[0].street, pair[1].street):
+            return [(spot, pair) for spot in spots]
     names = [where.street, *where.crosses[:2]]
     if reading.number and not reading.number.is_block:
         names.append(f"{reading.number.first} {where.street}")  # 8 MILE RD

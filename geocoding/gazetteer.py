@@ -12,16 +12,14 @@ from functools import lru_cache, partial
 from math import dist
 from typing import ClassVar
 
-from geocoding.choosing import ONE_PLACE_M, as_guessed, settle
+from geocoding.choosing import ONE_PLACE_M
 from geocoding.geobase import Geobase
-from geocoding.house_numbers import Number
-from geocoding.houses import on_street
 from geocoding.index import Index
 from geocoding.names import clean, place_name
-from geocoding.parsing import LONGEST_TEXT, Reading, read, read_after_number
+from geocoding.parsing import LONGEST_TEXT, Reading, read
 from geocoding.results import Candidate, Match, Precision, Spot, unlocated
-from geocoding.steps import Knowledge, locate, plain_street
-from geocoding.streets import Guess
+from geocoding.short_cut import plain_street
+from geocoding.steps import Knowledge, locate
 from geocoding.suggestions import Suggester
 from geocoding.towns import Towns
 
@@ -29,12 +27,12 @@ from geocoding.towns import Towns
 class Gazetteer:
     """An immutable index of one geobase, safe to share between threads."""
 
-    FORMAT: ClassVar[int] = 6  # rises whenever a saved gazetteer would differ from one built afresh
+    FORMAT: ClassVar[int] = 7  # rises whenever a saved gazetteer would differ from one built afresh
 
     def __init__(self, known: Knowledge, suggester: Suggester) -> None:
         self._known = known
         self._suggester = suggester
-        self._plain_street = lru_cache(maxsize=1 << 15)(partial(_plain_street, known))
+        self._plain_street = lru_cache(maxsize=1 << 15)(partial(plain_street, known))
 
     @classmethod
     def build(cls, geobase: Geobase) -> Gazetteer:
@@ -84,21 +82,19 @@ class Gazetteer:
     def geocode(self, text: str | None, zip: str | None = "") -> Match:
         text, zip_code = text or "", zip.strip()[:5] if zip else ""
         digits, _, rest = text.partition(" ")
-        # Most strings are a number on a street seen before, which need not be read and weighed again.
-        if len(digits) <= 6 and digits.isdecimal() and len(text) <= LONGEST_TEXT and (seen := self._plain_street(rest)):
-            guess, reading = seen
-            house = int(digits)
-            spots = on_street(self._known.index, guess.street, Number(house, house), reading.unit)
-            if len(spots) == 1:
-                return settle(
-                    [as_guessed(spots[0], guess)] if guess.cost else spots, reading, zip_code or reading.suffix.zip
-                )
+        is_house = len(digits) <= 6 and digits.isdecimal() and len(text) <= LONGEST_TEXT
+        if is_house and (street := self._plain_street(rest)) and (match := street.match(int(digits), zip_code)):
+            return match
         reading = read(text, self._known.towns.names)
         return locate(self._known, reading, zip_code or reading.suffix.zip)
 
     def geocode_many(self, texts: Iterable[str | None], zips: Iterable[str | None] | None = None) -> list[Match]:
         """One match for each text, in order. Repeats are worked out once."""
-        queries = [(text, "") for text in texts] if zips is None else list(zip(texts, zips, strict=True))
+        if zips is None:
+            texts = list(texts)
+            by_text = {text: self.geocode(text) for text in dict.fromkeys(texts)}
+            return [by_text[text] for text in texts]
+        queries = list(zip(texts, zips, strict=True))
         matches = {query: self.geocode(*query) for query in dict.fromkeys(queries)}
         return [matches[query] for query in queries]
 
@@ -122,12 +118,6 @@ class Gazetteer:
             if all(spot.label != other.label or dist(spot.point, other.point) > ONE_PLACE_M for other in found):
                 found.append(spot)
         return [spot.candidate() for spot in found]
-
-
-def _plain_street(known: Knowledge, rest: str) -> tuple[Guess, Reading] | None:
-    reading = read_after_number(rest, known.towns.names)
-    guess = reading and plain_street(known, reading)
-    return (guess, reading) if guess and reading else None
 
 
 def _places(index: Index) -> dict[str, list[Spot]]:

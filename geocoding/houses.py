@@ -33,11 +33,9 @@ def on_street(index: Index, street: int, number: Number, unit: str) -> list[Spot
 
 def exact_address(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
     doors = index.doors(street, number.first, number.first)
-    if len(doors) == 1:
-        return [at_door(index, street, doors[0], unit)]
-    if number.last > number.first:
-        doors = doors or index.doors(street, number.last, number.last)
-    return [at_door(index, street, door, unit) for door in doors]
+    if not doors and number.last > number.first:
+        doors = index.doors(street, number.last, number.last)
+    return [at_door(index, street, door, unit) for door in doors] if doors else []
 
 
 def at_door(index: Index, street: int, door: int, unit: str = "") -> Spot:
@@ -52,9 +50,11 @@ def at_door(index: Index, street: int, door: int, unit: str = "") -> Spot:
 
 def renamed_street(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
     """The door that stands where this street's range puts the number, under the street's other name."""
+    if street not in index.twins:
+        return []
     return [
         spot._replace(method="renamed", reason=f"This part of {index.labels[street]} is also {index.labels[twin]}.")
-        for twin in index.twins.get(street, ())
+        for twin in index.twins[street]
         for spot in exact_address(index, twin, number, unit)
         if any(dist(spot.point, own.point) <= REACH_M for own in along_range(index, street, number, unit))
     ]
@@ -66,8 +66,8 @@ def along_range(index: Index, street: int, number: Number, unit: str) -> list[Sp
     reason = "Interpolated along the street's number range."
     spots = [
         _estimate(index, street, house, index.along(span, house, span.side), span.zip, "range", reason)
-        for span in index.spans_from(street, house)
-        if span.low <= house <= span.high and span.parity in (house % 2, BOTH_SIDES)
+        for span in index.spans_over(street, house, house)
+        if span.parity in (house % 2, BOTH_SIDES)
     ]
     if len(spots) == 1 and (doors := index.doors(street, house - 3, house + 3)):
         point = spots[0].point
@@ -87,6 +87,8 @@ def between_neighbours(index: Index, street: int, number: Number, unit: str) -> 
 
 def _between(index: Index, street: int, house: int, reach: int, apart_m: float) -> list[Spot]:
     numbers, near = index.numbers, index.doors(street, house - reach, house + reach)
+    if len(near) < 2:
+        return []
     high = bisect_left(numbers, house, near.start, near.stop)
     low = high - 1
     while low in near and (house - numbers[low]) % 2:
@@ -111,9 +113,9 @@ def nearest_number(index: Index, street: int, number: Number, unit: str) -> list
         (index.numbers[door], (index.x[door], index.y[door]), index.zips[door])
         for door in index.doors(street, house - REACH_NUMBERS, house + REACH_NUMBERS)
     ]
-    for span in index.spans[street]:
+    for span in index.spans_over(street, house - REACH_NUMBERS, house + REACH_NUMBERS):
         holds_it = span.low <= house <= span.high and span.parity in (house % 2, BOTH_SIDES)  # and was passed over
-        if span.low - REACH_NUMBERS <= house <= span.high + REACH_NUMBERS and not holds_it:
+        if not holds_it:
             held = min(max(house, span.low), span.high)
             held += span.parity not in (held % 2, BOTH_SIDES)
             known.append((held, index.along(span, held, span.side), span.zip))
@@ -140,7 +142,7 @@ def _estimate(index: Index, street: int, house: int, point: Point, zip_code: str
 
 def block_by_range(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
     """On the centreline, at the middle of the numbers that the block really has."""
-    spans = [span for span in index.spans[street] if span.low <= number.last and span.high >= number.first]
+    spans = index.spans_over(street, number.first, number.last)
     if not spans:
         return []
     low, high = max(number.first, min(s.low for s in spans)), min(number.last, max(s.high for s in spans))

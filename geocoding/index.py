@@ -78,9 +78,9 @@ class Index:
         self.parcels, self.zips = Texts(doors["parcel"]), Texts(doors["zip"])
         self.units = {(door, unit): (x, y, parcel) for door, unit, x, y, parcel in tables["units"].iter_rows()}
 
-        spans = list(map(Span._make, tables["spans"].select(Span._fields).iter_rows()))
-        self.spans = [spans[start:end] for start, end in self._ranges_by_street(tables["spans"])]
-        self._widest = [max((span.high - span.low for span in own), default=0) for own in self.spans]
+        self._spans = list(map(Span._make, tables["spans"].select(Span._fields).iter_rows()))
+        self._span_ranges = self._ranges_by_street(tables["spans"])
+        self._span_lows, self._span_reached = _plain(tables["spans"]["low"]), _plain(tables["spans"]["reached"])
         self._tape, self._tape_x, self._tape_y = map(_plain, tables["tape"])
         self.has_line: list[bool] = tables["streets"]["has_line"].to_list()
 
@@ -110,10 +110,12 @@ class Index:
             stop += 1
         return range(start, stop)
 
-    def spans_from(self, street: int, number: int) -> list[Span]:
-        """The spans that start close enough below a number to hold it."""
-        spans = self.spans[street]
-        return spans[bisect_left(spans, (number - self._widest[street],)) : bisect_left(spans, (number + 1,))]
+    def spans_over(self, street: int, low: int, high: int) -> list[Span]:
+        """The spans that have any number from low to high."""
+        lows, reached = self._span_lows, self._span_reached
+        start, end = self._span_ranges[street]
+        start = bisect_left(reached, low, start, end)
+        return [span for span in self._spans[start : bisect_right(lows, high, start, end)] if span.high >= low]
 
     def along(self, span: Span, number: float, side: int) -> Point:
         """Each house takes an equal share of the segment and stands in the middle of it."""

@@ -32,14 +32,6 @@ def locate(known: Knowledge, reading: Reading, zip_code: str) -> Match:
     return not_found(known.index, reading)
 
 
-def plain_street(known: Knowledge, reading: Reading) -> Guess | None:
-    """The street of a house in town that can mean no other. For its neighbours the steps would choose the same."""
-    if reading.where.crosses or known.towns.is_elsewhere(reading.suffix.town, reading.suffix.state, has_zip=False):
-        return None
-    tiers = known.index.finder.find(reading.where.street)
-    return tiers[0][0] if is_sure(tiers) and len(tiers[0]) == 1 else None
-
-
 def out_of_town(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
     town, state = reading.suffix.town, reading.suffix.state
     if not known.towns.is_elsewhere(town, state, bool(zip_code)) or place_name(town) in known.places:

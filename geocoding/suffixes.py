@@ -35,6 +35,8 @@ _TOWN_AFTER_TYPE = re.compile(
 
 
 def cut_unit(text: str) -> tuple[str, str]:
+    if "#" not in text and text.rpartition(" ")[2] in words.PLAIN_TYPES:
+        return text, ""
     found = _LAST_UNIT.search(text)
     named = _NAMED_UNIT.search(text)
     if named and not (found and found.start() < named.start()) and text[: named.start()] not in words.DIRECTIONS:

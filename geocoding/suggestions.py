@@ -94,7 +94,7 @@ class Suggester:
                 start, end = self._index.door_ranges[street]
                 if start + nth < end:
                     yield at_door(self._index, street, start + nth)
-                elif start == end and nth < len(spans := self._index.spans[street]):
+                elif start == end and nth < len(spans := self._index.spans_over(street, 0, 10**6)):
                     first = spans[nth].low // 100 * 100
                     yield from self._houses(Number(first, first + 99, is_block=True), [street])
 

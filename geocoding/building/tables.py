@@ -30,7 +30,8 @@ def build_tables(geobase: Geobase) -> dict[str, pl.DataFrame]:
     also_named = renamed.select("segment", street="twin")
     names = pl.concat([centrelines.segments.select("segment", "street"), also_named])
     spans = pl.concat([spans, spans.drop("street").join(also_named, on="segment").select(spans.columns)])
-    spans = spans.drop("segment").with_columns(pl.col("zip").fill_null(""))
+    spans = spans.drop("segment").sort("street", "low", "at_low", "side")
+    spans = spans.with_columns(pl.col("zip").fill_null(""), reached=pl.col("high").cum_max().over("street"))
     streets = register.table()
     places = conform(geobase.places, name=pl.String, x=pl.Float64, y=pl.Float64, address=pl.String)
     return {
@@ -39,7 +40,7 @@ def build_tables(geobase: Geobase) -> dict[str, pl.DataFrame]:
         "twins": renamed.select("street", "twin").unique(maintain_order=True),
         "doors": doors.drop("door", "row").rechunk(),
         "units": _by_position(units, doors),
-        "spans": spans.sort("street", "low", "at_low", "side"),
+        "spans": spans,
         "tape": centrelines.tape,
         "crossings": crossings(centrelines, names),
         "parcels": _parcel_points(parcels, rows, streets["key"]),

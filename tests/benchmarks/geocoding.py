@@ -40,7 +40,7 @@ print(json.dumps([cpu_s, int(peak_kb) * 1024 / 1e6]))
 
 def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench geocoding", description=__doc__)
-    parser.add_argument("--sample", type=int, default=3000, help="Milwaukee rows and strings that Addok is given")
+    parser.add_argument("--sample", type=int, default=3000, help="Milwaukee rows that Addok is scored on")
     parser.add_argument("--no-addok", action="store_true", help="measure DMAP alone")
     options = parser.parse_args(argv)
     print(f"{'':58}{'DMAP':>16}{'Addok ' + geocoding_addok.VERSION:>16}")
@@ -66,10 +66,13 @@ def milwaukee(addok, sample):
         "Pittsburgh addresses in Milwaukee, % located",
         f"{data.percent_located(gazetteer, data.pittsburgh_addresses()):.2f}",
     )
+    speed("calls", calls, gazetteer, addok)
+    speed("2023 incidents", incidents["text"], gazetteer, addok)
     if addok:
-        addok.load(geobase, kinds=["street"])  # three times as fast without intersections, so it is timed that way
-    speed("calls", calls, gazetteer, addok, sample)
-    speed("2023 incidents", incidents["text"].to_list(), gazetteer, addok, sample)
+        addok.load(geobase, kinds=["street"])
+        print("Again, against an Addok that knows no intersections and is faster for it:")
+        speed("calls", calls, gazetteer, addok)
+        speed("2023 incidents", incidents["text"], gazetteer, addok)
     suggestions(gazetteer, incidents["text"].sample(100, seed=1))
     readiness(geobase, gazetteer)
 
@@ -99,22 +102,24 @@ def for_addok(text):
     return text.split("#")[0].split(",")[0]
 
 
-def speed(name, texts, gazetteer, addok, sample):
-    """Every distinct string once, with empty caches; the best of three. Addok's pace does not depend on how many."""
+def speed(name, texts, gazetteer, addok):
+    """Every distinct string once, with empty caches; Addok's pace is taken from a sample of them.
+
+    The two take turns, so that a busy machine slows both, and each keeps its best of five.
+    """
     distinct, saved = list(dict.fromkeys(texts)), gazetteer.to_bytes()
-    ours = 0
-    for _ in range(3):
+    some = [for_addok(text) for text in random.Random(1).sample(distinct, 1000)]
+    ours = theirs = 0
+    for _ in range(5):
         fresh = Gazetteer.from_bytes(saved)
         parsing.forget()
         start = time.process_time()
         fresh.geocode_many(distinct)
         ours = max(ours, len(distinct) / (time.process_time() - start))
-    cells = [f"{ours:,.0f}"]
-    if addok:
-        some = [for_addok(text) for text in random.Random(1).sample(distinct, min(sample, len(distinct)))]
-        theirs = max(len(some) / addok.search(some)[1] for _ in range(3))
-        cells += [f"{theirs:,.0f}", f"{ours / theirs:.0f}x"]
-    show(f"Distinct strings per CPU second, {name} ({len(distinct):,})", *cells)
+        if addok:
+            theirs = max(theirs, len(some) / addok.search(some)[1])
+    against = [f"{theirs:,.0f}", f"{ours / theirs:.0f}x"] if addok else []
+    show(f"Distinct strings per CPU second, {name} ({len(distinct):,})", f"{ours:,.0f}", *against)
 
 
 def suggestions(gazetteer, texts):

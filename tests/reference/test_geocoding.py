@@ -32,6 +32,11 @@ def test_milwaukee_calls(milwaukee):
     assert data.percent_located(milwaukee.with_towns(towns), calls) >= 99
 
 
+def test_the_short_cut_changes_no_answer(milwaukee):
+    texts = data.milwaukee_incidents()["text"].unique()
+    assert milwaukee.geocode_many(texts) == milwaukee.geocode_many(" " + texts)  # the space bypasses the short cut
+
+
 def test_pittsburgh_is_not_found_in_milwaukee(milwaukee):
     assert data.percent_located(milwaukee, data.pittsburgh_addresses()) < 2
 

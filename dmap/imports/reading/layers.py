@@ -121,7 +121,11 @@ class LayerReader:
         if not self.layout.columns.get("name"):
             return chunk.raw[ROW].cast(pl.String)
         name = chunk.field("name").str.replace(r"^\d{7}US", "")  # the census's long form of a GEOID
-        chunk.reject(name.is_null(), "name", "does not name the area. Fill it in, or pass another --column name.")
+        chunk.reject(
+            ~name.str.contains(r"\w").fill_null(False),
+            "name",
+            "does not name the area. Fill it in, or pass another --column name.",
+        )
         chunk.reject(cells.is_rounded(name), "name", "has been damaged by a spreadsheet. Export that column as text.")
         return cells.ungrouped(cells.label(name))
 

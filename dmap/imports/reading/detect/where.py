@@ -143,6 +143,8 @@ def find_coordinates(search: Search) -> None:
         search.take("y", pairs[0][1:])
     else:
         search.take("point", points[:1])
+    if not search.has("x", "point"):
+        search.layout.notes.append("No pair of coordinate columns was found.")
 
 
 def _pairs(search: Search) -> list[tuple[str, str]]:

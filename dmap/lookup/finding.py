@@ -16,7 +16,7 @@ from rapidfuzz.distance import OSA
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.geobase.models import Property
-from dmap.locations.matching import CORRECTED, tidy
+from dmap.locations.corrections import CORRECTED, tidy
 from dmap.locations.models import Location
 from dmap.lookup import memory, premises, sites, timeline
 from dmap.records.models import Person, Record
@@ -55,11 +55,11 @@ def suggest(text: str, clearance: Clearance, agency: Agency) -> list[Hit]:
     if len(text) < 2:
         return []
     match = memory.matcher(agency).match(text)
-    places = _distinct(_in_geobase(text, match, agency))
+    places = distinct(_in_geobase(text, match, agency))
     recorded = _recorded(text, match, clearance) if match.x is None and len(places) < FEW else []
     numbered = list(_numbered(text, clearance, agency, whole=False)) if " " not in text else []
-    named = list(_named(text, clearance)) if clearance.persons else []
-    return [*numbered, *_distinct([*places, *recorded])[: FEW if named else MOST], *named]
+    named = by_name(text, clearance)
+    return [*numbered, *distinct([*places, *recorded])[: FEW if named else MOST], *named]
 
 
 def by_number(text: str, clearance: Clearance, agency: Agency) -> list[Hit]:
@@ -67,7 +67,12 @@ def by_number(text: str, clearance: Clearance, agency: Agency) -> list[Hit]:
     return list(_numbered(text, clearance, agency, whole=True))
 
 
-def _distinct(hits: Iterable[Hit]) -> list[Hit]:
+def by_name(text: str, clearance: Clearance) -> list[Hit]:
+    """Persons and owners."""
+    return list(_named(text, clearance)) if clearance.persons else []
+
+
+def distinct(hits: Iterable[Hit]) -> list[Hit]:
     first: dict[str, Hit] = {}
     for hit in hits:
         first.setdefault(hit.link, hit)
@@ -135,7 +140,7 @@ def _numbered(text: str, clearance: Clearance, agency: Agency, whole: bool) -> I
                 kind = "Case" if column == "case_number" else timeline.KINDS[record.kind]
                 if number or column == "key":
                     hits.append(Hit(getattr(record, column), kind, link, f"{day.day} {day:%b %Y}", True))
-    yield from _distinct(hits)[:FEW]
+    yield from distinct(hits)[:FEW]
     yield from _parcels(text, agency)
 
 

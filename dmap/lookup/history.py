@@ -26,6 +26,7 @@ STREAMS = {
     "main": _REPORTS | (pl.col("sort") == "citizen"),
     "alerts": pl.col("alert"),
     "reports": _REPORTS,
+    "cases": pl.col("entry") == pl.col("case_number"),
     "officer": pl.col("sort") == "officer",
     "administrative": pl.col("sort") == "administrative",
 }

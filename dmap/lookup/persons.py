@@ -11,13 +11,12 @@ from django.db.models import Q
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.locations.models import Location
-from dmap.lookup import memory, timeline
+from dmap.lookup import history, memory, timeline
 from dmap.lookup.scopes import Scope
 from dmap.records.models import Person, Record
 
 MOST_ROWS = 3000
 MOST_RESIDENTS = 40
-MOST_CASES = 30
 # In the order shown. Only a role that says nothing else is sorted; "V/S" or "victim's employer" stays as written.
 ROLES = {
     "victim": re.compile(r"v|vic|vict|victims?", re.I),
@@ -66,6 +65,15 @@ def in_cases(numbers: Iterable[str], clearance: Clearance, agency: Agency) -> li
     return _involvements(Q(case_number__in=list(numbers)), clearance, agency)
 
 
+def involved(
+    scope: Scope, known: history.History, page: int, clearance: Clearance, agency: Agency
+) -> tuple[list[Involvement], bool]:
+    """Those named in a page of the place's cases, and whether there are older ones."""
+    leading = timeline.leading(scope, known, clearance, agency, "cases", page)
+    numbers = Record.objects.visible_to(clearance).filter(id__in=leading).values_list("case_number", flat=True)
+    return in_cases(filter(None, numbers), clearance, agency), page * timeline.PAGE < known.entries["cases"]
+
+
 def of_person(person: Person, clearance: Clearance, agency: Agency) -> list[Involvement]:
     return _involvements(Q(identity=person.identity) if person.identity else Q(id=person.id), clearance, agency)
 
@@ -111,9 +119,8 @@ def _involvements(condition: Q, clearance: Clearance, agency: Agency) -> list[In
     rows = Person.objects.visible_to(clearance).filter(condition).select_related("location").defer("location__point")
     people = list(rows.order_by("-case_number", "id")[:MOST_ROWS])
     cases = Record.objects.visible_to(clearance).filter(case_number__in={person.case_number for person in people})
-    cases = cases.select_related("location").only(
-        "case_number", "kind", "start", "local_date", "codeset", "location__key", "location__label", "location__address"
-    )
+    place = (f"location__{name}" for name in ("key", "label", "address", "unit"))
+    cases = cases.select_related("location").only("case_number", "kind", "start", "local_date", "codeset", *place)
     reports: dict[str | None, Record] = {}
     preferred = ("incidents", "arrests", "calls", "supplements")
     for record in sorted(cases[: 5 * MOST_ROWS], key=lambda one: (preferred.index(one.kind), one.start, one.id)):

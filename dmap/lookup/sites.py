@@ -1,5 +1,6 @@
 """The place that a key or a typed text stands for."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from urllib.parse import urlencode
@@ -16,6 +17,7 @@ from dmap.lookup.scopes import Scope
 from geocoding import Match
 
 EDGE_DEGREES = 0.0005  # about 50 m: the far side of a boundary street still has records
+REACH_DEGREES = 5
 BLOCK_NUMBERS = 100
 
 
@@ -39,6 +41,10 @@ class Site:
     @property
     def link(self) -> str:
         return link(self.key, unit=self.unit)
+
+    @property
+    def query(self) -> str:
+        return self.link.partition("?")[2]
 
     @property
     def building(self) -> Scope:
@@ -90,7 +96,9 @@ def by_key(
     if known.places and (site.point is None or site.precision == "interpolated"):
         used = Location.objects.defer("point").get(id=known.places[0].location)
         if used.lon is not None:
-            site = Site(key, used.label or site.label, unit, used.lon, used.lat, used.precision, used.reason, site.parcels)
+            site = Site(
+                key, used.label or site.label, unit, used.lon, used.lat, used.precision, used.reason, site.parcels
+            )
     return site, known
 
 
@@ -119,3 +127,10 @@ def _outline(agency: Agency) -> shapely.Geometry | None:
 def is_outside(site: Site, agency: Agency) -> bool:
     outline = _outline(agency)
     return bool(outline and site.point and outline.distance(shapely.Point(site.point)) > EDGE_DEGREES)
+
+
+def is_in_reach(site: Site, agency: Agency) -> bool:
+    """Whether the local projection can measure there. It cannot on the far side of the world."""
+    if site.point is None or agency.centre_lon is None or agency.centre_lat is None:
+        return False
+    return math.dist(site.point, (agency.centre_lon, agency.centre_lat)) < REACH_DEGREES

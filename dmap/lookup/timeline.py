@@ -97,26 +97,25 @@ def of(scope: Scope, clearance: Clearance, agency: Agency, stream: str = "main")
     return entries(history.leading_records(scope, clearance, agency, stream), clearance, agency)
 
 
-def page(
-    scope: Scope, known: history.History, clearance: Clearance, agency: Agency, stream: str, number: int
-) -> list[Entry]:
-    leading = known.newest.get(stream, [])
-    if len(leading) < min(number * PAGE, known.entries[stream]):
-        leading = history.leading_records(scope, clearance, agency, stream)
-    return entries(leading[(number - 1) * PAGE : number * PAGE], clearance, agency)
+def leading(
+    scope: Scope, known: history.History, clearance: Clearance, agency: Agency, stream: str, page: int
+) -> list[int]:
+    """The records that lead one page of entries."""
+    records = known.newest.get(stream, [])
+    if len(records) < min(page * PAGE, known.entries[stream]):
+        records = history.leading_records(scope, clearance, agency, stream)
+    return records[(page - 1) * PAGE : page * PAGE]
 
 
-def entries(leading: list[int], clearance: Clearance, agency: Agency) -> list[Entry]:
+def entries(ids: list[int], clearance: Clearance, agency: Agency) -> list[Entry]:
     """The entry that each of these records leads."""
-    leads = {part.record.id: part for part in _parts(Q(id__in=leading), len(leading), clearance, agency)}
+    leads = {part.record.id: part for part in _parts(Q(id__in=ids), len(ids), clearance, agency)}
     cases = {case_of(part.record) for part in leads.values()} - {""}
     by_case = defaultdict(dict)
     for part in [*_parts(Q(case_number__in=cases), MOST_PARTS * len(cases), clearance, agency), *leads.values()]:
         by_case[case_of(part.record) or part.record.id][part.record.id] = part
-    found = (leads[record] for record in leading if record in leads)
-    return [
-        Entry(lead, sorted(by_case[case_of(lead.record) or lead.record.id].values(), key=_order)) for lead in found
-    ]
+    found = (leads[record] for record in ids if record in leads)
+    return [Entry(lead, sorted(by_case[case_of(lead.record) or lead.record.id].values(), key=_order)) for lead in found]
 
 
 def case(number: str, clearance: Clearance, agency: Agency) -> Entry | None:

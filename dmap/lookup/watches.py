@@ -12,6 +12,7 @@ from dmap.accounts.audit import Actor
 from dmap.accounts.models import Clearance, Message
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
+from dmap.locations.corrections import CORRECTED
 from dmap.locations.models import Location
 from dmap.lookup import history, memory
 from dmap.lookup.models import Caution, Notice, Watch
@@ -64,9 +65,9 @@ def notify() -> int:
         is_news = watch.user.is_active and news(notice, clearance, agency)
         with transaction.atomic():  # moving the mark claims these records, should two runs overlap
             if Watch.objects.filter(id=watch.id, seen_through=watch.seen_through).update(seen_through=last) and is_news:
-                notice.message = inbox.send(watch.user, f"New activity: {watch.label}", "", clearance)
-                notice.message.link = reverse("lookup:notice", args=[notice.message.id])
-                notice.message.save()
+                notice.message = inbox.send(
+                    watch.user, f"New activity: {watch.label}", reverse("lookup:inbox"), clearance
+                )
                 notice.save()
                 sent += 1
     return sent
@@ -87,6 +88,6 @@ def follow_keys() -> None:
     for model in (Caution, Watch):
         for key, address in model.objects.exclude(key="").values_list("key", "address").distinct():
             now = matcher.match(address)
-            is_vacated = now.method == "corrected" or not Location.objects.filter(key=key).exists()
+            is_vacated = now.method == CORRECTED or not Location.objects.filter(key=key).exists()
             if now.key not in ("", key) and now.method != "ambiguous" and is_vacated:
                 model.objects.filter(key=key, address=address).update(key=now.key)

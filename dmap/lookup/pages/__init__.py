@@ -1,0 +1,1 @@
+"""The views of the search, the address page and what it links to."""

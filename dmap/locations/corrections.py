@@ -47,6 +47,11 @@ class Rulings:
 
         Case, punctuation and this town's name make no difference. Another town's name, or a ZIP code, does.
         """
+        forms = self._forms(text)
+        # A form is shown, saved and read again, so one that would then read otherwise is of no use.
+        return forms if forms[0] == text or self._forms(forms[0]) == forms else (tidy(text),)
+
+    def _forms(self, text: str) -> tuple[str, ...]:
         reading = self.reading(text)
         body, suffix, whole = reading.body, reading.suffix, reading.where.whole
         if not body or suffix.body or "(" in text:  # the parser drops words that may be all that tells it from others
@@ -57,7 +62,7 @@ class Rulings:
         unit = " ".join(filter(None, (reading.where.unit, suffix.unit)))
         if unit and reading.number and whole and whole in body:
             building = body[: body.index(whole) + len(whole)]
-            wider = self.forms(building + tail) if reading.where.unit else (building + tail,)  # REAR UPPER is two units
+            wider = self._forms(building + tail) if reading.where.unit else (building + tail,)  # REAR UPPER is two units
             return f"{building} #{unit}{tail}", *wider
         return (body + (suffix.unit and f", {suffix.unit}") + tail,)
 

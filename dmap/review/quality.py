@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from django.db import connection
 from django.db.models import Value
+from numpy.typing import NDArray
 
 from dmap import bulk
 from dmap.accounts import audit
@@ -46,7 +47,7 @@ class Quality:
         rate = pl.col("located") / pl.col("records")
         # Rounded down, so that 84.99% does not read as 85.0%, nor a rate with failures as 100%.
         return rows.with_columns(
-            percent=pl.col("located") * 1000 // pl.col("records") / 10,
+            percent=(pl.col("located") * 1000 // pl.col("records") / 10).round(1),
             share=100 * pl.col("records") / pl.sum("records"),
             unlocated=pl.col("records") - pl.col("located"),
             is_low=rate < LEAST_RATE,
@@ -70,10 +71,24 @@ def of(clearance: Clearance) -> Quality:
 def _measure(clearance: Clearance) -> Quality:
     visible = Record.objects.visible_to(clearance).filter(weight__gt=0)
     sent = ("source_id", "location_id", "codeset_id", "weight", "local_date - DATE '1970-01-01'")
-    records = pl.from_numpy(columns.read(visible, _RECORD, *sent))
+    read = columns.read(visible, _RECORD, *sent)
     outcomes, places = _outcomes()
-    records = records.with_columns(places[name][records["location"]] for name in ("outcome", "address"))
-    return Quality(_rates(records, outcomes), _piles(records))
+    at = _by_location(read)
+    at = at.with_columns(places[name][at["location"]] for name in ("outcome", "address"))
+    records = pl.from_numpy(read)
+    records = records.with_columns(places[name][records["location"]] for name in ("located", "doubtful"))
+    return Quality(_rates(records, at.join(outcomes, on="outcome")), _piles(at))
+
+
+def _by_location(records: NDArray) -> pl.DataFrame:
+    """The weight of each source at each location, by `bincount`, which is much quicker than so many groups."""
+    parts = [pl.DataFrame(schema=dict.fromkeys(("source", "location", "weight"), pl.Int32))]
+    for source in np.flatnonzero(np.bincount(records["source"])):
+        own = records["source"] == source
+        weights = np.bincount(records["location"][own], records["weight"][own])
+        held = np.flatnonzero(weights)
+        parts.append(pl.DataFrame({"source": source, "location": held, "weight": weights[held]}).cast(pl.Int32))
+    return pl.concat(parts)
 
 
 def _outcomes() -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -90,15 +105,17 @@ def _outcomes() -> tuple[pl.DataFrame, pl.DataFrame]:
     examples = pl.from_numpy(read).unique("outcome")
     named = texts.with_ids(examples["id"]).values_list("id", *_OUTCOME)
     outcomes = bulk.read(named, {"id": pl.Int32} | dict.fromkeys(_OUTCOME, pl.String) | {"doubtful": pl.Boolean})
-    return outcomes.join(examples.select("id", "outcome"), on="id"), pl.from_numpy(by_id)
+    outcomes = outcomes.join(examples.select("id", "outcome"), on="id").with_columns(
+        located=pl.col("precision") != "none"
+    )
+    flags = outcomes.select("outcome", "located", "doubtful")
+    return outcomes, pl.from_numpy(by_id).join(flags, on="outcome", how="left", maintain_order="left")
 
 
-def _rates(records: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
-    def summed(*column: str) -> pl.DataFrame:
-        rows = records.group_by("source", "outcome", *column).agg(_COUNT)
-        return rows.join(outcomes, on="outcome").with_columns(
-            located=pl.col("records") * (pl.col("precision") != "none"), doubtful=pl.col("records") * pl.col("doubtful")
-        )
+def _rates(records: pl.DataFrame, at: pl.DataFrame) -> pl.DataFrame:
+    def summed(rows: pl.DataFrame, *by: str) -> pl.DataFrame:
+        sums = rows.group_by("source", "located", "doubtful", *by).agg(_COUNT)
+        return sums.with_columns(pl.col("located", "doubtful") * pl.col("records"))
 
     def named(rows: pl.DataFrame, by: str, name: pl.Expr) -> pl.DataFrame:
         return rows.group_by("source", name=name).agg(pl.sum(*_SUMS)).with_columns(by=pl.lit(by))
@@ -106,7 +123,7 @@ def _rates(records: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
     def looked_up(column: str, names: dict) -> pl.Expr:
         return pl.col(column).replace_strict(names, default="Not given", return_dtype=pl.String)
 
-    plain, coded = summed(), summed("codeset")
+    plain, coded = summed(at, "method", "precision", "zone"), summed(records, "codeset")
     described = categories.describe(coded["codeset"].unique().to_list())
     leading = {id_: one.categories[0] for id_, one in described.items() if one.categories}
     sources = {source.id: source_name(source) for source in Source.objects.all()}
@@ -117,10 +134,12 @@ def _rates(records: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
     parts = [
         named(plain, "source", looked_up("source", sources)),
         named(plain, "precision", looked_up("precision", PRECISIONS)),
-        named(plain, "method", looked_up("method", {method: method_name(method) for method in outcomes["method"]})),
+        named(
+            plain, "method", looked_up("method", {method: method_name(method) for method in plain["method"].unique()})
+        ),
         named(zoned, "district", district),
         named(coded, "category", looked_up("codeset", leading)),
-        named(summed("day"), "month", pl.col("day").cast(pl.Date).dt.strftime("%Y-%m")),
+        named(summed(records, "day"), "month", pl.col("day").cast(pl.Date).dt.strftime("%Y-%m")),
     ]
     return pl.concat(parts)
 

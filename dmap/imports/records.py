@@ -147,7 +147,7 @@ def outline_records() -> None:
         used.order_by("digest").values_list("lon", "lat")[:50_000], dict.fromkeys(("lon", "lat"), pl.Float64)
     )
     drawn = jurisdiction.current()
-    if len(lon) and (drawn is None or np.mean(shapely.intersects_xy(drawn, lon, lat)) < 0.97):
+    if len(lon) and (drawn is None or np.mean(shapely.intersects_xy(drawn, lon.to_numpy(), lat.to_numpy())) < 0.97):
         jurisdiction.store(jurisdiction.outline(lon.to_numpy(), lat.to_numpy()), Jurisdiction.Origin.RECORDS)
         revisions.raise_geobase()
 

@@ -39,7 +39,7 @@ _LETTERED = re.compile(
     r"|(?!(?:ST|ND|RD|TH)(?:ST|AVE?|PL)?\b)([A-Z]{1,4}\d?)"  # 14A, but not 14TH
     rf"| ({_LOOSE_LETTER})| ?-|) {_STREET_FOLLOWS}"
 )
-_GRID = re.compile(rf"(?:[NSEW]\d{{1,3}} ?)?[NSEW](\d{{3,6}}) {_STREET_FOLLOWS}")  # N95W16727 OAK RD
+_GRID = re.compile(rf"(?:[NSEW]\d{{1,3}} ?)?[NSEW](\d{{3,6}}) {_STREET_FOLLOWS}")  # N12W34567 OAK RD
 _SPELLED = re.compile(rf"({either(words.CARDINALS)}) (?!MILE\b|{either(words.ORDINALS)}){_STREET_FOLLOWS}")
 _LEAD_IN = re.compile(
     r"(?:(?:IN )?(?:THE )?(?:FRONT|REAR|AREA|CORNER|INTERSECTION|VICINITY) OF|IFO|I/F/O|ACROSS FROM|NEAR|BEHIND|AT) "

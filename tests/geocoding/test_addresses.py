@@ -214,8 +214,8 @@ def test_a_range_that_a_spreadsheet_made_a_date(text):
 
 
 def test_a_county_grid_number():
-    town = build(addresses=[door("N95W16727 OAK RD", 5, 6)])
-    assert town.geocode("N95 W16727 Oak Road")[:2] == (5, 6)
+    town = build(addresses=[door("N12W34567 OAK RD", 5, 6)])
+    assert town.geocode("N12 W34567 Oak Road")[:2] == (5, 6)
 
 
 def test_an_address_after_a_name():

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from dmap import __version__
 from dmap.errors import Refusal
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def _dispatch(arguments: list[str]) -> None:
         case [] | ["help"] | ["-h" | "--help", *_]:
             print(_overview())
         case ["--version"]:
-            print(_version())
+            print(__version__)
         case [option, *_] if option.startswith("-"):
             raise Refusal(f'"{option}" is not a command, and options come after the command. See: dmap --help')
         case ["help", name]:
@@ -91,15 +92,6 @@ def _overview() -> str:
             "DMAP_DATA names the data folder. To look around an invented city: dmap up --demo",
         ]
     )
-
-
-def _version() -> str:
-    import importlib.metadata
-    import tomllib
-
-    if not _is_checkout():
-        return importlib.metadata.version("dmap-crime")
-    return tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())["project"]["version"]
 
 
 def _is_checkout() -> bool:

@@ -15,6 +15,7 @@ from tests.runtime.processes import DMAP, ROOT, environ, until
 class Site:
     url: str  # with no slash at its end
     folder: Path
+    pid: int
     passwords: dict = field(default_factory=dict)
 
     def dmap(self, *arguments):
@@ -57,7 +58,7 @@ def serving(folder, *options):
         text = printed.read_text()
         assert process.poll() is None, text
         url = re.search(r"http://[\d.]+:\d+", text)[0]
-        yield Site(url, folder, dict(re.findall(r"(\w+) +password: (\S+)", text)))
+        yield Site(url, folder, process.pid, dict(re.findall(r"(\w+) +password: (\S+)", text)))
     finally:
         process.send_signal(signal.SIGINT)
         process.wait(120)

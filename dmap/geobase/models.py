@@ -108,6 +108,7 @@ class Place(InLayer):
     name = models.TextField(null=True)
     category = models.TextField(null=True)
     address = models.TextField(null=True)
+    given_address = models.TextField(null=True)  # as its file has it; an address id or parcel id may supply another
     address_id = models.TextField(null=True)
     parcel = models.TextField(null=True)
     licence = models.TextField(null=True)

@@ -34,15 +34,36 @@ def replace(layer: Layer, rows: pl.DataFrame | None) -> None:
         if "wkb" in rows.columns:
             _centre_on(rows)
         rows = rows.rename({"wkb": "shape"}, strict=False).with_columns(layer_id=layer.id)
+        if model is Place:
+            rows = rows.with_columns(given_address="address")
         if model is Area:
             rows = _update_areas(layer, rows)
         else:
             stored.delete()
         bulk.write(model, rows)
         bulk.execute(f"ANALYZE {model._meta.db_table}")
+    if layer.kind in ("addresses", "parcels", "properties", "places"):
+        _address_places()
     if layer.kind not in ("attributes", "places", "context"):
         jurisdiction.refresh()
     revisions.raise_geobase()
+
+
+def _address_places() -> None:
+    """A place that its file ties to an address id or a parcel id takes the address that the geobase has for that."""
+    place, address, parcel, assessed = (model._meta.db_table for model in (Place, Address, Parcel, Property))
+    bulk.execute(f"""
+        UPDATE {place} AS place SET address = coalesce(by_id.address, own.given_address, by_parcel.address)
+        FROM {place} AS own
+        LEFT JOIN (SELECT reference, min(address) AS address FROM {address} GROUP BY 1) AS by_id
+            ON by_id.reference = own.address_id
+        LEFT JOIN (
+            SELECT parcel, min(address) AS address FROM (
+                SELECT parcel, address FROM {address} UNION ALL SELECT parcel, address FROM {parcel}
+                UNION ALL SELECT parcel, address FROM {assessed}) AS addressed
+            WHERE parcel IN (SELECT parcel FROM {place}) GROUP BY 1) AS by_parcel ON by_parcel.parcel = own.parcel
+        WHERE own.id = place.id AND coalesce(own.address_id, own.parcel) IS NOT NULL
+    """)
 
 
 def _update_areas(layer: Layer, rows: pl.DataFrame) -> pl.DataFrame:

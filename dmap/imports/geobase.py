@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 import shapely
 
+from dmap import bulk
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase import shapes, store
-from dmap.geobase.models import Area, Jurisdiction, Layer
+from dmap.geobase.models import Address, Area, Jurisdiction, Layer, Parcel
 from dmap.imports import files, records
 from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout
@@ -60,10 +61,13 @@ def add(
     report.unchanged = rows.height - report.added - report.updated
     report.duplicate = read.height - rows.height
     report.removed = max(before.height + report.added - after.height, 0)
-    report.unlocated = rows["wkb"].null_count() if "wkb" in rows.columns else 0
-    report.located = rows.height - report.unlocated if "wkb" in rows.columns else 0
+    if "wkb" in rows.columns:
+        report.unlocated = _without_place(rows)
+        report.located = rows.height - report.unlocated
     if report.unlocated:
-        report.notes.append(f"{report.unlocated:,} have no point of their own; a parcel id or address may place them.")
+        report.notes.append(
+            f"{report.unlocated:,} have no point, and no id that a loaded layer has. Their address may still place them."
+        )
     if report.removed:
         report.warnings.append(f"This is a new edition of the layer, and drops {report.removed:,} earlier features.")
     if batch.kind == "attributes":
@@ -71,6 +75,15 @@ def add(
     if not fresh.is_empty() or report.removed:
         moved = _store(source, after, layout.crs or "", progress)
         report.notes += [f"{moved:,} addresses in the records moved as a result."] if moved else []
+
+
+def _without_place(rows: pl.DataFrame) -> int:
+    rows = rows.filter(pl.col("wkb").is_null())
+    layers = {"parcel": Parcel.objects.values_list("parcel"), "address_id": Address.objects.values_list("reference")}
+    for column, ids in layers.items():
+        if column in rows.columns and rows[column].count():
+            rows = rows.join(bulk.read(ids, {column: pl.String}), on=column, how="anti")
+    return rows.height
 
 
 def remove(source: Source, batch: Batch, progress: Progress) -> str:

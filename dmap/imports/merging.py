@@ -15,10 +15,22 @@ from dmap.imports.folding import KEY, Replacement, State
 from dmap.records import categories
 from dmap.records.models import Batch, Person, Record, Source, Version
 
-_RECORD_COLUMNS = (
-    "case_number start end reported precision local_date local_hour location_id codeset_id disposition extra parts flagged"
-).split()
-_PERSON_COLUMNS = "case_number identity name birth_date age role location_id local_date extra".split()
+_RECORD_COLUMNS = [
+    "case_number",
+    "start",
+    "end",
+    "reported",
+    "precision",
+    "local_date",
+    "local_hour",
+    "location_id",
+    "codeset_id",
+    "disposition",
+    "extra",
+    "parts",
+    "flagged",
+]
+_PERSON_COLUMNS = ["case_number", "identity", "name", "birth_date", "age", "role", "location_id", "local_date", "extra"]
 
 
 @dataclass

@@ -14,6 +14,7 @@ from geocoding.towns import Towns
 CORRECTED, NOT_A_PLACE = "corrected", "not_a_place"  # as a match's method
 SAME_SPOT_M = 100  # half the least distance between two places that the geocoder tells apart
 Kind = Correction.Kind
+_HELD = ("text", "id", "kind", "target", "lon", "lat", "who")
 _FIRST_WORD = re.compile(r"[^\W_]+")
 
 
@@ -35,9 +36,11 @@ class Rulings:
 
     def __init__(self, gazetteer: Gazetteer, local: Projection) -> None:
         self._gazetteer, self._local, self._towns = gazetteer, local, Towns(gazetteer.towns)
-        # A text's form changes if its suffix is later learnt to mean this town.
-        self._by_form = {form: one for text, one in holding().items() for form in (text, self.forms(text)[0])}
-        self._first_words = set(map(_first_word, self._by_form))
+        # Kept by first word, and read only when a text begins so: there may be thousands, and most texts have none.
+        self._rows: dict[str, list[tuple]] = {}
+        self._by_form: dict[str, dict[str, Correction]] = {}
+        for row in Correction.objects.filter(undone=None).exclude(kind=Kind.ALIAS).order_by("id").values_list(*_HELD):
+            self._rows.setdefault(_first_word(row[0]), []).append(row)
 
     def reading(self, text: str) -> Reading:
         return read(text, self._towns.names)
@@ -62,14 +65,20 @@ class Rulings:
         unit = " ".join(filter(None, (reading.where.unit, suffix.unit)))
         if unit and reading.number and whole and whole in body:
             building = body[: body.index(whole) + len(whole)]
-            wider = self._forms(building + tail) if reading.where.unit else (building + tail,)  # REAR UPPER is two units
+            wider = (
+                self._forms(building + tail) if reading.where.unit else (building + tail,)
+            )  # REAR UPPER is two units
             return f"{building} #{unit}{tail}", *wider
         return (body + (suffix.unit and f", {suffix.unit}") + tail,)
 
     def on(self, text: str) -> Correction | None:
-        if not self._by_form or _first_word(text) not in self._first_words:  # spares reading every text twice
+        if not self._rows or (word := _first_word(text)) not in self._rows:
             return None
-        return next((self._by_form[form] for form in self.forms(text) if form in self._by_form), None)
+        if word not in self._by_form:
+            made = (Correction(**dict(zip(_HELD, row, strict=True))) for row in self._rows[word])
+            # A text's form changes if its suffix is later learnt to mean this town.
+            self._by_form[word] = {form: one for one in made for form in (one.text, self.forms(one.text)[0])}
+        return next(filter(None, map(self._by_form[word].get, self.forms(text))), None)
 
     def applied(self, text: str, found: Match) -> Match:
         """The geocoder's match for a text, or what a person has put in its place."""

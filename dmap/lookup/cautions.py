@@ -53,6 +53,12 @@ def at(site: Site, agency: Agency) -> tuple[list[Caution], list[Caution]]:
     return current, [caution for caution in found if caution not in current]
 
 
+def keys_with_one(keys: list[str], agency: Agency) -> set[str]:
+    return set(
+        Caution.objects.filter(key__in=keys, ended=None, expires__gte=agency.today).values_list("key", flat=True)
+    )
+
+
 @transaction.atomic
 def add(form: CautionForm, site: Site, actor: Actor) -> None:
     caution = form.instance

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from django.contrib.postgres.search import SearchQuery, SearchVector
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
 from rapidfuzz import fuzz, process, utils
 from rapidfuzz.distance import OSA
@@ -50,16 +50,20 @@ class Hit:
     is_confidential: bool = False  # drawn from records or persons, rather than from the geobase
 
 
-def suggest(text: str, clearance: Clearance, agency: Agency) -> list[Hit]:
+def suggest(text: str, clearance: Clearance, agency: Agency, names: int = FEW) -> list[Hit]:
     """Likeliest first."""
     if len(text) < 2:
         return []
     match = memory.matcher(agency).match(text)
     places = distinct(_in_geobase(text, match, agency))
-    recorded = _recorded(text, match, clearance) if match.x is None and len(places) < FEW else []
+    # The geobase may lack an address that the records know, or there may be no geobase.
+    keys = [match.key] if match.x is None and match.key else []
+    keys += _keys_like(text, match)[: 2 * MOST] if match.x is None and not places else []
+    recorded = list(_recorded(keys, match.unit, clearance)) if keys else []
     numbered = list(_numbered(text, clearance, agency, whole=False)) if " " not in text else []
-    named = by_name(text, clearance)
-    return [*numbered, *distinct([*places, *recorded])[: FEW if named else MOST], *named]
+    named = by_name(text, clearance, names)
+    room = FEW if named else MOST
+    return [*numbered, *distinct([*places[: room - 1], *recorded, *places])[:room], *named]
 
 
 def by_number(text: str, clearance: Clearance, agency: Agency) -> list[Hit]:
@@ -67,9 +71,9 @@ def by_number(text: str, clearance: Clearance, agency: Agency) -> list[Hit]:
     return list(_numbered(text, clearance, agency, whole=True))
 
 
-def by_name(text: str, clearance: Clearance) -> list[Hit]:
+def by_name(text: str, clearance: Clearance, most: int = FEW) -> list[Hit]:
     """Persons and owners."""
-    return list(_named(text, clearance)) if clearance.persons else []
+    return list(_named(text, clearance, most)) if clearance.persons else []
 
 
 def distinct(hits: Iterable[Hit]) -> list[Hit]:
@@ -97,26 +101,30 @@ def _in_geobase(text: str, match: Match, agency: Agency) -> Iterator[Hit]:
         yield Hit(one.label + (f", unit {unit}" if unit else ""), _KINDS.get(one.precision, "Address"), link, detail)
 
 
-def _recorded(text: str, match: Match, clearance: Clearance) -> list[Hit]:
-    """Addresses that only the records know."""
-    wanted = match.key or tidy(text)
+def _keys_like(text: str, match: Match) -> list[str]:
+    """Among the keys of all locations, whoever may see them."""
+    typed = tidy(text)
+    wanted = match.key or typed
     first = wanted.partition(" ")[0]
-    starts = {f"{first} "} if first.isdecimal() else {wanted[:4], tidy(text)[:4]}
+    starts = {f"{first} "} if first.isdecimal() else {wanted[:4], typed[:4]}
     keys: set[str] = set()
     with connection.cursor() as cursor:
         for start in {*starts, wanted}:
             cursor.execute(_KEYS_FROM, {"start": start})
             keys.update(key for (key,) in cursor.fetchall())
-    likeness = {key: max(_likeness(wanted, key), _likeness(tidy(text), key)) for key in keys}
-    hits = []
-    for key in sorted((key for key in keys if likeness[key] >= LEAST_LIKENESS), key=lambda k: (-likeness[k], k))[:MOST]:
-        seen = Record.objects.visible_to(clearance).filter(location=OuterRef("id")).values("id")
-        label = Location.objects.filter(Exists(seen), key=key).values_list("label", flat=True)[:1]
-        for known in label:
-            is_address = known[:1].isdigit() or "&" in known
-            link = sites.link(key, unit=match.unit)
-            hits.append(Hit(known if is_address else key, "In the records", link, is_confidential=True))
-    return hits
+    likeness = {key: max(_likeness(wanted, key), _likeness(typed, key)) for key in keys}
+    return sorted((key for key in keys if likeness[key] >= LEAST_LIKENESS), key=lambda key: (-likeness[key], key))
+
+
+def _recorded(keys: list[str], unit: str, clearance: Clearance) -> Iterator[Hit]:
+    """Those of the keys that have a record which this clearance may see."""
+    seen = Record.objects.visible_to(clearance).filter(location=OuterRef("id")).values("id")[:1]
+    rows = Location.objects.alias(seen=Subquery(seen)).filter(key__in=keys, seen__isnull=False)
+    labels = dict(rows.order_by("key").distinct("key").values_list("key", "label"))
+    for key in keys:
+        if key in labels:
+            is_address = labels[key][:1].isdigit() or "&" in labels[key]
+            yield Hit(labels[key] if is_address else key, "In the records", sites.link(key, unit=unit), "", True)
 
 
 def _likeness(typed: str, key: str) -> float:
@@ -153,7 +161,7 @@ def _parcels(text: str, agency: Agency) -> Iterator[Hit]:
     yield Hit(text, "Parcel", sites.link(match.key), match.label)
 
 
-def _named(text: str, clearance: Clearance) -> Iterator[Hit]:
+def _named(text: str, clearance: Clearance, most: int) -> Iterator[Hit]:
     words = re.findall(r"[^\W_]+", text)[:6]
     if len(text) < 3 or not words or max(map(len, words)) < 3 or re.fullmatch(r"[\w-]*\d[\w-]*", text):
         return
@@ -163,9 +171,9 @@ def _named(text: str, clearance: Clearance) -> Iterator[Hit]:
         for name, identity, id_, born in _alike(people, "name", words):
             detail = f"Born {born.day} {born:%b %Y}" if born else ""
             seen.setdefault(identity or id_, Hit(name, "Person", reverse("lookup:person", args=[id_]), detail, True))
-        yield from list(seen.values())[:FEW]
+        yield from list(seen.values())[:most]
     owners = {name.upper(): name for (name,) in _alike(Property.objects.values_list("owner"), "owner", words)}
-    for name in list(owners.values())[:FEW]:
+    for name in list(owners.values())[:most]:
         yield Hit(name, "Owner", f"{reverse('lookup:owner')}?{urlencode({'name': name})}", is_confidential=True)
 
 

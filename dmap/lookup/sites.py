@@ -13,6 +13,7 @@ from dmap.agency.models import Agency
 from dmap.geobase import jurisdiction
 from dmap.locations.models import Location
 from dmap.lookup import history, memory
+from dmap.lookup.models import Caution
 from dmap.lookup.scopes import Scope
 from geocoding import Match
 
@@ -74,7 +75,8 @@ def by_text(text: str, clearance: Clearance, agency: Agency) -> tuple[Site, hist
     if not match.key or match.method in ("ambiguous", "street_only"):
         return None
     site, known = by_key(match.key, clearance, agency, unit=match.unit, text=text)
-    return None if match.x is None and known.is_empty else (site, known)
+    is_known = match.x is not None or not known.is_empty or Caution.objects.filter(key=match.key).exists()
+    return (site, known) if is_known else None
 
 
 def by_key(

@@ -6,8 +6,7 @@ from datetime import date
 from typing import Any
 
 from django import forms
-from django.db.models import F, Lookup, Q, QuerySet
-from django.db.models.fields.json import KeyTextTransform
+from django.db.models import Func, Lookup, Q, QuerySet, TextField, Value
 from django.db.models.lookups import IExact
 from django.http import QueryDict
 
@@ -118,7 +117,7 @@ class Selection:
 
 
 def _kept(column: str, value: str) -> Lookup:
-    return IExact(KeyTextTransform(column, F("extra")), value)
+    return IExact(Func("extra", Value(column), function="jsonb_extract_path_text", output_field=TextField()), value)
 
 
 def _any(conditions: Iterable[Q | Lookup]) -> Q:

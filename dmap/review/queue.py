@@ -103,9 +103,12 @@ def _records(locations: QuerySet[Location], clearance: Clearance) -> QuerySet[Re
 
 
 def _by_text(rows: pl.DataFrame, listed: list[str]) -> pl.DataFrame:
-    state = pl.when(pl.col("method") == "out_of_town").then(pl.lit("elsewhere"))
-    state = state.when(pl.col("precision") == "none").then(pl.lit("unlocated"))
-    state = state.when("doubtful").then(pl.lit("doubtful")).otherwise(pl.lit("located"))
+    state = pl.coalesce(
+        pl.when(pl.col("method") == "out_of_town").then(pl.lit("elsewhere")),
+        pl.when(pl.col("precision") == "none").then(pl.lit("unlocated")),
+        pl.when("doubtful").then(pl.lit("doubtful")),
+        pl.lit("located"),
+    )
     rows = rows.with_columns(text=pl.Series(listed, dtype=pl.String), state=state)
     grouped = rows.group_by("text").agg(pl.sum("records"), pl.col("state").sort_by("records", "state").last())
     return grouped.sort("records", "text", descending=[True, False])
@@ -123,11 +126,12 @@ def detail(matcher: Matcher, clearance: Clearance, text: str) -> dict[str, Any]:
     form, found = matcher.rulings.forms(text)[0], matcher.match(text)
     columns = ("address", "zone", "reason", "method", "doubtful", "label", "precision", "lon", "lat")
     held = _records(rulings.covered_by(matcher.rulings, form), clearance).values(*(f"location__{c}" for c in columns))
-    tallies: dict[str, Counter] = {name: Counter() for name in ("address", "zone", "reason", "supplied")}
+    tallies: dict[str, Counter] = {name: Counter() for name in ("address", "zone", "reason", "supplied", "stray")}
     is_open = False
     for counted in held.annotate(records=Sum("weight")):
         row = {name: counted[f"location__{name}"] for name in columns}
         row["supplied"] = row["method"] == "supplied" and (row["lon"], row["lat"])
+        row["stray"] = row["doubtful"] and row["supplied"]
         is_open |= row["doubtful"] or row["lon"] is None
         for name, tally in tallies.items():
             if row[name]:
@@ -137,8 +141,8 @@ def detail(matcher: Matcher, clearance: Clearance, text: str) -> dict[str, Any]:
     if found.x is None and len(offered) < 2:
         offered += matcher.gazetteer.suggest(text, 4)
     listed = as_options(matcher, offered, found)[: MOST_OPTIONS - 1]
-    for (lon, lat), _ in tallies["supplied"].most_common(1):
-        listed.append(Option("", lon, lat, "supplied", "The commonest of the file's own coordinates"))
+    for (lon, lat), _ in (tallies["stray"] or tallies["supplied"]).most_common(1):
+        listed.append(Option("", lon, lat, "supplied", "Accepting pins the address there"))
     where = matcher.rulings.reading(text).where
     unknown = (
         name for name in (where.street, *where.crosses) if matcher.gazetteer.geocode(name).method != "street_only"

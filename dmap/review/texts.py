@@ -34,15 +34,18 @@ class _Index:
         with self._lock:
             if self._last != self._mark_of_last():  # the database was restored from a backup
                 self._rows = self._rows.clear()
-            fresh = Location.objects.filter(id__gt=self._rows["id"].max() or 0).values_list("id", "address")
+            fresh = Location.objects.filter(id__gt=self._last_id()).values_list("id", "address")
             new = bulk.read(fresh, {"id": pl.Int32, "letters": pl.String})
             if new.height:
                 self._rows = pl.concat([self._rows, new.with_columns(squashed(new["letters"]))])
                 self._last = self._mark_of_last()
             return self._rows
 
+    def _last_id(self) -> int:
+        return int(self._rows["id"].to_numpy().max(initial=0))
+
     def _mark_of_last(self) -> tuple:
-        last = Location.objects.filter(id=self._rows["id"].max() or 0)
+        last = Location.objects.filter(id=self._last_id())
         return connection.settings_dict["NAME"], *last.values_list("digest", flat=True)
 
 

@@ -1,6 +1,5 @@
 """Generated cities of Milwaukee's size, built once and kept in DMAP's cache folder."""
 
-import hashlib
 import shutil
 import sys
 from contextlib import contextmanager
@@ -8,11 +7,11 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from dmap import __version__
 from dmap.demo.city import TIMEZONE, generate
 from dmap.runtime import geolibs, locks
 from dmap.runtime.programs import cache_folder
 from dmap.runtime.services import running
-from tests.runtime.processes import ROOT
 from tests.sites import command
 
 SIZE = 15  # about 310,000 addresses
@@ -20,21 +19,13 @@ TODAY = date(2026, 7, 1)
 RECORD_KINDS = ("calls", "incidents", "arrests", "persons")
 
 
-def _cached(name, *sources):
-    """A folder whose name changes with the code that fills it."""
-    paths = sorted(path for pattern in sources for path in ROOT.glob(pattern))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]
-    return cache_folder() / "benchmarks" / f"{name}-{digest}"
-
-
-def _once(folder, fill):
+def _once(name, fill):
+    folder = cache_folder() / "benchmarks" / __version__ / name
     folder.parent.mkdir(parents=True, exist_ok=True)
-    name = folder.name.rpartition("-")[0]
-    with locks.exclusive(folder.with_name(f"{name}.lock")):
+    with locks.exclusive(folder.with_suffix(".lock")):
         if not (folder / "complete").exists():
-            print(f"Making {folder} (once)...", file=sys.stderr)
-            for outdated in folder.parent.glob(f"{name}-*"):
-                shutil.rmtree(outdated)
+            print(f"Making {folder} (once; delete it to make it anew)...", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
             fill(folder)
             (folder / "complete").touch()
     return folder
@@ -51,7 +42,7 @@ def extracts(records):
             lines.append("\t".join([one.kind, one.path.name, *(f"{k}={v}" for k, v in flags.items() if v)]))
         (folder / "order").write_text("\n".join(lines))
 
-    folder = _once(_cached(f"files{records}", "dmap/demo/city/*.py"), write)
+    folder = _once(f"files{records}", write)
     rows = [line.split("\t") for line in (folder / "order").read_text().splitlines()]
     return [(kind, folder / name, flags) for kind, name, *flags in rows]
 
@@ -68,7 +59,7 @@ def city_folder(records):
                 if (kind in RECORD_KINDS) == bool(records):
                     command(folder, "import", kind, path, *flags)
 
-    return _once(_cached(f"city{records}", "dmap/demo/city/*.py", "dmap/*/migrations/*.py"), load)
+    return _once(f"city{records}", load)
 
 
 @contextmanager

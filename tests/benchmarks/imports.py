@@ -31,7 +31,9 @@ CREATE INDEX ON plain USING gist (point)
 def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench imports", description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000], help="such as: 1000000 10000000")
-    print(f"{'rows':>11}{'addresses':>11}{'import s':>10}{'rows/s':>9}{'peak MB':>9}{'COPY s':>8}{'rows/s':>9}{'ratio':>7}")
+    print(
+        f"{'rows':>11}{'addresses':>11}{'import s':>10}{'rows/s':>9}{'peak MB':>9}{'COPY s':>8}{'rows/s':>9}{'ratio':>7}"
+    )
     for rows in parser.parse_args(argv).rows:
         with cities.copy_of_city(0) as folder, running(folder) as services:
             path = first_calls(rows, folder.with_name("calls.csv"))

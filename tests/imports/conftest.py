@@ -11,7 +11,6 @@ import polars as pl
 import pytest
 from django.core.management import call_command
 
-
 WEST, STEP = -88.0, 0.00005
 
 

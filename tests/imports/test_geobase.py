@@ -128,3 +128,10 @@ def test_with_no_geobase_the_jurisdiction_is_drawn_round_the_bulk_of_the_records
     points = [(-88 + n % 10 / 500, 43 + n // 10 / 500) for n in range(100)] + [(-87.8, 43.2)]
     load("Date,Offense,Longitude,Latitude\n" + "".join(f"2024-05-03 10:00,THEFT,{x:.5f},{y:.5f}\n" for x, y in points))
     assert Jurisdiction.bounds() == pytest.approx((-88, 43, -87.982, 43.018), abs=0.004)
+
+
+def test_a_place_that_has_only_an_address_id_is_found_whichever_file_comes_first(town, load):
+    load("Name,Address ID\nCorner Library,77\n", "--layer", "landmarks", kind="places")
+    load("Address ID,Address,Longitude,Latitude\n77,500 PINE ST,-87.99,43.002\n", "--layer", "more", kind="addresses")
+    load(incidents(("CORNER LIBRARY", "")))
+    assert (location().lon, location().precision) == (pytest.approx(-87.99), "place")

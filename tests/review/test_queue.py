@@ -1,5 +1,3 @@
-import pytest
-
 from dmap.accounts.models import AuditEntry
 from dmap.locations.models import Correction
 from dmap.records.models import Batch
@@ -48,9 +46,8 @@ def test_texts_that_only_hidden_or_undone_records_or_residences_hold_are_never_s
     assert desk.client.post(f"/geocoding/corrections/{secret['id']}/undo/").status_code == 404
 
 
-@pytest.mark.parametrize(
-    "values",
-    [
+def test_a_bad_ruling_is_refused_and_saves_nothing(desk):
+    bad = [
         {"kind": "pin"},
         {"kind": "pin", "lon": "nan", "lat": 43},
         {"kind": "pin", "lon": 0, "lat": 0},
@@ -59,10 +56,9 @@ def test_texts_that_only_hidden_or_undone_records_or_residences_hold_are_never_s
         {"kind": "bless"},
         {"kind": "not_a_place", "text": " ?! "},
         {"kind": "not_a_place", "text": "A\0B"},
-    ],
-)
-def test_a_bad_ruling_is_refused_and_saves_nothing(desk, values):
-    assert desk.rule(**{"text": "THE DEPOT", "status": 400} | values)["error"]
+    ]
+    for values in bad:
+        assert desk.rule(**{"text": "THE DEPOT", "status": 400} | values)["error"]
     assert not Correction.objects.exists()
 
 

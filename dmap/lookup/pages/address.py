@@ -93,7 +93,7 @@ def _scopes(asking: Asking, site: Site, building: History, parcel: History) -> t
 def _history(asking: Asking, site: Site, building: History, parcel: History) -> dict[str, Any]:
     context, scope, known = _scopes(asking, site, building, parcel)
     block = sites.block_of(site, asking.agency)
-    charts = [*(patterns.by_month(known, sort, asking.agency) for sort in ("citizen", "incidents"))]
+    charts = [patterns.by_month(known, sort, asking.agency) for sort in ("citizen", "incidents")]
     return (context | asking.timeline(scope, known)) | {
         "block_link": sites.link(block),
         "on_block": Scope(key=block).records(asking.clearance, asking.agency).exists(),
@@ -171,9 +171,11 @@ def point(request: HttpRequest) -> HttpResponse:
     if (accuracy := asking.text("accuracy")).isdecimal():
         context["accuracy"] = projection.show_length(int(accuracy[:7]), agency)
     if sites.is_in_reach(site, agency):
+        near = premises.addresses_near(lon, lat, agency)
+        warned = cautions.keys_with_one([match.key for match, _ in near], agency)
         context["addresses"] = [
-            (match.label, sites.link(match.key), projection.show_length(metres, agency) if metres else "")
-            for match, metres in premises.addresses_near(lon, lat, agency)
+            (one.label, sites.link(one.key), projection.show_length(far, agency) if far else "", one.key in warned)
+            for one, far in near
         ]
         context |= _nearby(asking, site)
     return render(request, "lookup/point.html", context)

@@ -11,6 +11,7 @@ from dmap.lookup import finding, memory, sites
 from dmap.lookup.pages.asking import Asking
 
 TYPING_S = 30
+MOST_NAMES = 40
 
 
 @allow(Role.OFFICER)
@@ -37,13 +38,14 @@ def suggestions(request: HttpRequest) -> HttpResponse:
 
 def results(asking: Asking, text: str) -> HttpResponse:
     hits = finding.by_number(text, asking.clearance, asking.agency)
-    hits = finding.distinct([*hits, *finding.suggest(text, asking.clearance, asking.agency)])
+    hits = finding.distinct([*hits, *finding.suggest(text, asking.clearance, asking.agency, MOST_NAMES)])
     match = memory.matcher(asking.agency).match(text)
     as_typed = sites.link(match.key, unit=match.unit) if match.key and match.x is None else ""
     context = {
         "agency": asking.agency,
         "typed": text,
         "hits": hits,
+        "is_cut": sum(hit.kind in ("Person", "Owner") for hit in hits) >= MOST_NAMES,
         "reason": match.reason if as_typed else "",
         "as_typed": as_typed if all(hit.link != as_typed for hit in hits) else "",
     }

@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "dmap.studies",
     "dmap.lookup",
     "dmap.review",
+    "dmap.reports",
     "dmap.demo",
 ]
 MIDDLEWARE = [

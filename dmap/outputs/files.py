@@ -27,6 +27,11 @@ def check(path: Path | str, rows: int = 0) -> None:
         raise Refusal(f'"{path.name}" has no ending that DMAP writes. End it with one of: {" ".join(WRITERS)}')
     if path.suffix.lower() == ".xlsx":
         _fit_sheet(rows)
+    check_place(path)
+
+
+def check_place(path: Path) -> None:
+    """Call before long work: refuses a place that cannot be written."""
     with _folder_beside(path):
         pass
 

@@ -1,0 +1,21 @@
+"""The reports that `dmap report` writes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.http import QueryDict
+
+from dmap.accounts.audit import Actor
+
+
+@dataclass(frozen=True)
+class Report:
+    """`write(settings, actor, out)` makes the report as a run, writes the file, and returns what to tell the user."""
+
+    keys: str  # of its settings, for the command's help
+    endings: tuple[str, ...]
+    write: Callable[[QueryDict, Actor, Path], list[str]]
+
+
+REPORTS: dict[str, Report] = {}

@@ -19,7 +19,8 @@ _POINT_KEY = re.compile(r"@(-?\d{1,3}\.\d{7}),(-?\d{1,2}\.\d{7})")
 class Marked:
     locations: NDArray  # ids, sorted
 
-    def sentence(self, left_out: int, noun: str = "records") -> str:
+    @staticmethod
+    def sentence(left_out: int, noun: str = "records") -> str:
         """What to print once `left_out` records at these locations have been dropped; nothing if there were none."""
         if not left_out:
             return ""

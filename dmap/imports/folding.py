@@ -70,14 +70,14 @@ def state_of(versions: pl.DataFrame, rows: pl.DataFrame, replacements: Sequence[
 
 def _summed(rows: pl.DataFrame, tops: pl.DataFrame) -> pl.DataFrame:
     """With a count column, rows are entries in a ledger: each counts once, in however many files it came."""
-    entries = rows.drop("rank").unique([*KEY, "fingerprint", "ordinal"]).join(tops.select(_VERSION), on=KEY)
-    return versions_of(entries)
+    entries = rows.sort("rank").drop("rank").unique([*KEY, "fingerprint", "ordinal"], keep="last")
+    return versions_of(entries.join(tops.select(_VERSION), on=KEY))
 
 
 def _merged(rows: pl.DataFrame) -> pl.DataFrame:
     """One version from several rows: the final row gives the fields, and all give their codes."""
     is_open = pl.col("disposition").str.contains(_STILL_OPEN).fill_null(True)
-    order = [pl.col("count") > 0, ~is_open, pl.coalesce("reported", "start"), "start", "fingerprint"]
+    order = [pl.col("count") > 0, ~is_open, pl.coalesce("reported", "start"), "start", "fingerprint", "disposition"]
     rows = rows.sort(order, descending=True).with_columns(group=pl.struct(_VERSION).rank("dense"))
     firsts = rows.unique("group", keep="first").drop("codes", "count", "flagged", "blank", "location_id", "case_number")
     sums = rows.group_by("group").agg(

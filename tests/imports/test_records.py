@@ -156,6 +156,13 @@ def test_counts_sum_across_files_and_unmatched_retractions_stay_negative(town, l
     assert "1 retractions match no record" in " ".join(Batch.objects.order_by("-id")[1].report["warnings"])
 
 
+def test_a_count_booked_again_in_another_month_is_a_further_entry(town, load):
+    head, row = "Complaint,Coded Month,Date,Offense,Address,Count\n", "A,{},2024-05-03 10:00,THEFT,100 OAK ST,1\n"
+    for months in (["2024-05"], ["2024-06"], ["2024-05", "2024-06"], ["May-24", "Jun-24"], ["5/1/2024"]):
+        load(head + "".join(map(row.format, months)), "--column", "id=Complaint")
+    assert Record.objects.get().weight == 2
+
+
 def test_ids_that_start_again_do_not_overwrite_other_events(town, load):
     def year(number, street):
         return HEAD + "".join(f"{n},{number}-05-{n:02} 10:00,THEFT,{100 + 2 * n} {street}\n" for n in range(1, 9))

@@ -23,6 +23,7 @@ _LABELS = {
     "reported": "When reported",
     "category": "Category",
     "count": "Count",
+    "booked": "When the count was booked",
     "address": "Address",
     "number": "House number",
     "number_suffix": "House number suffix",
@@ -73,8 +74,8 @@ def _fields(names: str) -> tuple[Field, ...]:
 _STREET = "direction street street_type post_direction"
 _ADDRESS = f"address number number_suffix {_STREET} unit"
 _RECORD_FIELDS = _fields(
-    f"id case start* end reported category count {_ADDRESS} cross_street x y point zone zip parcel address_id "
-    "disposition report_type restricted"
+    f"id case start* end reported category count booked {_ADDRESS} cross_street x y point zone zip parcel "
+    "address_id disposition report_type restricted"
 )
 
 FIELDS: dict[str, tuple[Field, ...]] = {
@@ -96,6 +97,7 @@ _INSTANT = pl.Datetime("us", "UTC")
 _TYPES: dict[str, pl.DataType | type[pl.DataType]] = {
     "row": pl.Int64,
     **dict.fromkeys(("start", "end", "reported"), _INSTANT),
+    "booked": pl.Int32,  # months since 1970
     **dict.fromkeys(("lon", "lat", "value", "sale_price"), pl.Float64),
     **dict.fromkeys(("count", "age", "left_from", "left_to", "right_from", "right_to"), pl.Int32),
     **dict.fromkeys(("sale_date", "birth_date"), pl.Date),
@@ -110,7 +112,7 @@ def _schema(names: str) -> pl.Schema:
 
 
 _RECORD_SCHEMA = _schema(
-    "id case start end reported precision codes count address zone zip parcel address_id lon lat "
+    "id case start end reported precision codes count booked address zone zip parcel address_id lon lat "
     "disposition report_type restricted fingerprint"
 )
 

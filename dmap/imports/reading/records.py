@@ -23,7 +23,7 @@ class RecordReader:
         self.position = places.Position(table, layout, context)
         self.moments = {
             field: Moment(columns, table.sample, self.calendar, is_end=field == "end")
-            for field in ("start", "end", "reported")
+            for field in ("start", "end", "reported", "booked")
             if (columns := layout.columns.get(field))
         }
         categories = layout.columns.get("category", [])
@@ -39,6 +39,7 @@ class RecordReader:
             "address_id": chunk.identifier("address_id", drop_rounded=False),
             "codes": self._codes(chunk),
             "count": _count(chunk),
+            "booked": self._booked(chunk),
             "address": chunk.address(),
             "zone": cells.label(chunk.field("zone")),
             "zip": places.zip_code(chunk.field("zip")),
@@ -96,6 +97,13 @@ class RecordReader:
         chunk.tally("Windows whose end time could not be read run to the end of that day", end["bad_time"])
         chunk.tally("Rows whose end date could not be read were kept without it", end["bad_date"])
         return at
+
+    def _booked(self, chunk: Chunk) -> pl.Series:
+        if "booked" not in self.moments:
+            return chunk.nothing
+        day = (self.moments["booked"].read(chunk.text)["wall"] // DAY_S).cast(pl.Int32).cast(pl.Date)
+        chunk.reject(day.is_null() & chunk.field("booked").is_not_null(), "booked", "is not a month. Correct it.")
+        return (day.dt.year() - 1970) * 12 + day.dt.month() - 1
 
     def _codes(self, chunk: Chunk) -> pl.Series:
         columns = self.layout.columns.get("category")

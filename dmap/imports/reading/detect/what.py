@@ -6,6 +6,7 @@ import polars as pl
 
 from dmap.imports.reading import cells
 from dmap.imports.reading.detect.search import SOMEBODY, Search
+from dmap.imports.reading.detect.when import is_dates
 from dmap.imports.reading.layout import squash
 
 _TEXT = r"(?:desc|descr|descript|description|name|text|literal|type|category|legend)"
@@ -92,6 +93,8 @@ def find_details(search: Search) -> None:
         r"(offen[sc]e|crime|incident|record)?count|(numberof|total)(offen[sc]es|incidents|crimes)|offen[sc]es|cantidad"
     ]
     search.pick("count", counts, lambda values: cells.share(values, r"^[-+]?\d{1,3}(?:[.,]0+)?$") > 0.8)
+    if search.has("count"):
+        search.pick("booked", [r"(coded|booked|posted|counted|entry|report(ed|ing)?|stat)(month|period)|period"], is_dates)
     search.pick("zone", _ZONES)
     search.pick("zip", ZIP_NAMES)
     outcomes = [r"(call|final|case|ucr)?dispo(sition)?(desc|description|text)?", r".*(disposition|outcome).*"]

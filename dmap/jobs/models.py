@@ -1,6 +1,7 @@
 import secrets
 
 from django.db import models
+from django.utils import timezone
 
 from dmap import __version__
 from dmap.accounts.audit import Actor
@@ -62,3 +63,26 @@ class Run(Cleared):
     def file_name(self, name: str) -> str:
         """Where one of the run's files lies in Django's storage."""
         return f"runs/{self.id}/{name}"
+
+
+class Schedule(Cleared):
+    """A run that starts itself, on the agency's clock and with this clearance. See `schedules`."""
+
+    class Every(models.TextChoices):
+        DAY = "day"
+        WEEK = "week"
+        MONTH = "month"
+
+    kind = models.TextField()
+    title = models.TextField()
+    parameters = models.JSONField(default=dict)
+    user = models.ForeignKey(User, models.CASCADE, null=True)  # none: it was set from the command line
+    every = models.TextField(choices=Every, default=Every.WEEK)
+    day = models.SmallIntegerField(default=1)  # of the week, from Monday, or of the month
+    at = models.TimeField()
+    since = models.DateTimeField(default=timezone.now)  # when it was set, or last came due
+    run = models.ForeignKey(Run, models.SET_NULL, null=True)  # the latest that it started
+    fault = models.TextField(blank=True)  # why it started nothing when it last came due
+
+    class Meta:
+        ordering = ["id"]

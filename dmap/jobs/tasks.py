@@ -1,5 +1,7 @@
+from django.utils import timezone
+
 from dmap.celery import app
-from dmap.jobs import runner
+from dmap.jobs import runner, schedules
 
 
 @app.task
@@ -10,3 +12,4 @@ def execute(run_id: int) -> None:
 @app.task
 def sweep() -> None:
     runner.sweep()
+    schedules.start_due(timezone.now())

@@ -1,0 +1,56 @@
+"""Starting runs when they come due. Turns that were missed while DMAP was stopped are made up by a single run."""
+
+import calendar
+from datetime import UTC, date, datetime, timedelta
+from itertools import count
+from zoneinfo import ZoneInfo
+
+from django.db import transaction
+
+from dmap.accounts import audit
+from dmap.accounts.audit import Actor
+from dmap.agency.models import Agency
+from dmap.jobs import kinds, runner
+from dmap.jobs.models import Schedule
+
+
+def next_due(schedule: Schedule, agency: Agency) -> datetime:
+    """A time that the clocks skip comes an hour later, and one that they repeat comes once."""
+    zone = ZoneInfo(agency.timezone or "UTC")
+    days = (schedule.since.astimezone(zone).date() + timedelta(ahead) for ahead in count())
+    turns = (datetime.combine(day, schedule.at, zone).astimezone(UTC) for day in days if _falls_on(schedule, day))
+    return next(turn for turn in turns if turn > schedule.since)
+
+
+def _falls_on(schedule: Schedule, day: date) -> bool:
+    if schedule.every == Schedule.Every.WEEK:
+        return (day.isoweekday() - schedule.day) % 7 == 0
+    last = calendar.monthrange(day.year, day.month)[1]
+    return schedule.every == Schedule.Every.DAY or day.day == min(max(schedule.day, 1), last)
+
+
+@transaction.atomic
+def start_due(now: datetime) -> None:
+    """One whose last run is still open waits for it."""
+    agency = Agency.current()
+    for schedule in Schedule.objects.select_for_update(skip_locked=True):
+        if next_due(schedule, agency) > now or (schedule.run and not schedule.run.is_over):
+            continue
+        name = schedule.user.username if schedule.user else Actor.system().name
+        actor = Actor(name, "schedule", schedule.clearance, schedule.user)
+        schedule.since, schedule.fault = now, _fault(schedule)
+        if schedule.fault:
+            audit.log(actor, f"start {schedule.kind}", f"schedule {schedule.id}", outcome="denied")
+        else:
+            schedule.run = runner.submit(schedule.kind, schedule.title, actor, schedule.parameters)
+        schedule.save()
+
+
+def _fault(schedule: Schedule) -> str:
+    """A schedule acts for whoever set it, so it may do no more than they still may."""
+    user, kind = schedule.user, kinds.every_kind().get(schedule.kind)
+    if kind is None:
+        return "This version of DMAP has no such run."
+    if user and not (user.is_active and user.holds(kind.role) and user.clearance.covers(schedule.clearance)):
+        return f"{user.username}, who set it, no longer has the role or the clearance for it."
+    return ""

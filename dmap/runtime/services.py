@@ -32,6 +32,7 @@ class Services:
         self._environ = {
             "DMAP_DATA": str(folder),
             "MPLCONFIGDIR": os.environ.get("MPLCONFIGDIR") or str(folder / "cache" / "matplotlib"),
+            "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or str(folder / "cache" / "numba"),
         }
         postgres, redis = self._servers
         if url := os.environ.get("DATABASE_URL"):

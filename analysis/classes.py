@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 MISSING = -1
-MOST_FOR_JENKS = 1500  # its time is quadratic, so more values are thinned to this many quantiles
+MOST_FOR_JENKS = 1000  # its time is quadratic, so more values are thinned to this many quantiles
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,76 @@ class Classified:
 
 def natural_breaks(values: ArrayLike, classes: int = 5) -> tuple[float, ...]:
     """Fisher-Jenks breaks for each side of zero, each the roundest number in the gap between two classes."""
+    return breaks_by("natural", values, classes)
+
+
+def breaks_by(method: str, values: ArrayLike, classes: int = 5) -> tuple[float, ...]:
+    """Breaks for each side of zero, by one of `METHODS`. Ties, or few values, give fewer classes."""
     finite = _finite(values)
-    sides = [side for side in (finite[finite < 0], finite[finite > 0]) if len(side)]
+    sides = [np.sort(side) for side in (finite[finite < 0], finite[finite > 0]) if len(side)]
     each = classes if len(sides) == 1 else (classes + 1) // 2
-    return tuple(limit for side in sides for limit in _jenks(np.sort(side), each))
+    limits = (limit for side in sides for limit in METHODS[method](side, each) if side[0] < limit <= side[-1])
+    return tuple(dict.fromkeys(limits))
+
+
+def mirrored_breaks(values: ArrayLike, method: str = "natural", classes: int = 3) -> tuple[float, ...]:
+    """Breaks that put a rise and a fall of the same size in classes of the same strength."""
+    sizes = np.abs(_finite(values))
+    rising = breaks_by(method, sizes, classes)
+    is_whole = bool((sizes % 1 == 0).all())  # then a class of 3 to 6 is mirrored by one that begins at -6
+    return (*(is_whole - limit for limit in reversed(rising)), *rising)
+
+
+def contour_levels(values: ArrayLike) -> tuple[float, ...]:
+    """Round levels for a surface, closer together low down. One sharp peak does not push the rest below the first."""
+    sizes = np.abs(_finite(values))
+    if not sizes.any():
+        return ()
+    top = max(float(np.quantile(sizes, 0.999)), sizes.max() / 4)
+    return tuple(_roundest(0.87 * share * top, 1.13 * share * top) for share in (0.12, 0.24, 0.4, 0.6, 0.85))
+
+
+def band_label(low: float, high: float, sign: int, signed: bool) -> str:
+    """For the band of a surface whose size lies between two levels."""
+    mark = "-" if sign < 0 else "+" if signed else ""
+    if math.isinf(high):
+        return f"{mark}{_exactly(low)} or {'less' if sign < 0 else 'more'}"
+    return f"{mark}{_exactly(low)} to {mark}{_exactly(high)}"
 
 
 def _jenks(ordered: NDArray, classes: int) -> list[float]:
     sample = ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), MOST_FOR_JENKS)).round().astype(int)]
     distinct = np.unique(sample)
     tops = distinct[:-1] if len(distinct) <= classes else np.unique(jenkspy.jenks_breaks(sample, classes)[1:-1])
-    above = np.searchsorted(sample, tops, side="right")
-    gaps = [(float(sample[index - 1]), float(sample[index])) for index in above if index < len(sample)]
+    return _in_gaps_above(tops, sample)
+
+
+def _quantiles(ordered: NDArray, classes: int) -> list[float]:
+    return _in_gaps_above(np.quantile(ordered, np.arange(1, classes) / classes, method="inverted_cdf"), ordered)
+
+
+def _in_gaps_above(tops: NDArray, ordered: NDArray) -> list[float]:
+    above = np.searchsorted(ordered, tops, side="right")
+    gaps = [(float(ordered[index - 1]), float(ordered[index])) for index in above if index < len(ordered)]
     # Values that differ only by rounding error are not told apart.
     return [_roundest(low, high) for low, high in gaps if not math.isclose(low, high)]
+
+
+def _equal_intervals(ordered: NDArray, classes: int) -> list[float]:
+    return _tidied(np.linspace(ordered[0], ordered[-1], classes + 1)[1:-1], ordered)
+
+
+def _deviations(ordered: NDArray, classes: int) -> list[float]:
+    """Classes one standard deviation wide, centred on the mean."""
+    return _tidied(ordered.mean() + ordered.std() * (np.arange(1, classes) - classes / 2), ordered)
+
+
+def _tidied(limits: NDArray, ordered: NDArray) -> list[float]:
+    is_whole = (ordered % 1 == 0).all()
+    return [float(math.ceil(limit) if is_whole else f"{limit:.3g}") for limit in limits]
+
+
+METHODS = {"natural": _jenks, "quantile": _quantiles, "equal": _equal_intervals, "deviation": _deviations}
 
 
 def _roundest(low: float, high: float) -> float:
@@ -53,14 +109,14 @@ def _roundest(low: float, high: float) -> float:
     return high
 
 
-def classify(values: ArrayLike, breaks: Sequence[float] | None = None) -> Classified:
+def classify(values: ArrayLike, breaks: Sequence[float] | None = None, method: str = "natural") -> Classified:
     """Put each value in a class. NaN and infinity are MISSING.
 
-    With `breaks`, as when last week's are held, the outer classes are open. Without, natural breaks are used and the
+    With `breaks`, as when last week's are held, the outer classes are open. Without, the method's are used and the
     outer classes end at the lowest and the highest value.
     """
     given, finite = np.asarray(values, float), _finite(values)
-    limits = np.unique(_finite(natural_breaks(finite) if breaks is None else breaks))
+    limits = np.unique(_finite(breaks_by(method, finite) if breaks is None else breaks))
     whole = bool((finite % 1 == 0).all() and (limits % 1 == 0).all())
     classes: list[Class] = []
     of_value = np.full(len(given), MISSING)
@@ -92,7 +148,7 @@ def _open_labels(limits: list[float], sign: int, whole: bool) -> list[str]:
     if sign < 0:
         edges = [*limits, 0]
         between = [_span(_exactly(low), _below(high, whole)) for low, high in pairwise(edges)]
-        return [f"under {_exactly(edges[0])}", *between]
+        return [f"{_exactly(edges[0] - 1)} or less" if whole else f"under {_exactly(edges[0])}", *between]
     starts = ["1" if whole else "over 0", *map(_exactly, limits)]
     between = [_span(start, _below(limit, whole)) for start, limit in zip(starts, limits, strict=False)]
     return [*between, f"{starts[-1]} or more" if limits or whole else starts[-1]]

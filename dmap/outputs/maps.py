@@ -1,4 +1,14 @@
-"""One description of a map, made here. Leaflet (`paint.js`) and matplotlib (`map_drawing`) only paint it.
+"""Maps as descriptions, made here. Leaflet (`paint.js`) and matplotlib (`map_drawing`) only paint them.
+
+| To show | Call |
+|---|---|
+| Pins; pins by category; graduated symbols | `points`, `by_category`, `graduated` |
+| A layer's areas; with `diverging`, their change | `choropleth` |
+| Any polygons or lines, by value | `shaded` |
+| A density on a grid, or its change | `surface` |
+| A grid's cells, by value or by kind | `cells`, `cell_kinds` |
+| A target area, a buffer, a zone | `Map.with_outline` |
+| One map over another; two beside each other | `Map.under`, `side_by_side` |
 
 On a page:
 
@@ -8,125 +18,36 @@ On a page:
 As a picture: `map_drawing.png(description)`. To keep one: `description.to_json()` and `Map.from_json(...)`.
 """
 
-import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
+import contourpy
 import numpy as np
 import polars as pl
 import shapely
 from django.core.cache import cache
-from numpy.typing import NDArray
-from shapely.geometry.base import BaseGeometry
+from numpy.typing import ArrayLike, NDArray
 
 from analysis import classes
 from dmap.agency.models import Agency
 from dmap.geobase import shapes
+from dmap.geobase.grid import Grid
 from dmap.geobase.models import Area, Layer
+from dmap.outputs import map_keys, packing
+from dmap.outputs.map_description import Bounds, Legend, Map, MapLayer, Mark, around, side_by_side
+from dmap.outputs.map_keys import FALLING, NO_DATA, POINT_COLOURS, PRECISION_KEYS, RISING, ZERO, Key, Symbol
 
-Bounds = tuple[float, float, float, float]  # west, south, east, north
-Symbol = Literal["area", "hatched", "line", "circle", "ring", "square", "diamond", "triangle"]
+__all__ = [
+    "FALLING", "NO_DATA", "POINT_COLOURS", "PRECISION_KEYS", "RISING", "ZERO", "Bounds", "Key", "Legend", "Map",
+    "MapLayer", "Mark", "Point", "Symbol", "area_outlines", "around", "by_category", "cell_kinds", "cells",
+    "choropleth", "graduated", "points", "shaded", "side_by_side", "surface",
+]  # fmt: skip
 
-AREA_VERTICES = 14_000  # about 300 kB of GeoJSON
-SMALLEST_SPAN = 0.003  # degrees of latitude, about 330 m: a map of one point still shows the streets around it
-# Each ramp runs from weak to strong, on a light ground and on a dark one. They differ in lightness, so that neither
-# colour blindness nor a black-and-white printer loses the order.
-RISING = (
-    ("#fde9b8", "#f9bd6b", "#ee8543", "#cf4b35", "#8c1d33"),
-    ("#5e3a52", "#974753", "#c65f48", "#ee9a4d", "#fbdd8f"),
-)
-FALLING = (
-    ("#d5e6f3", "#a0c6e4", "#649fd0", "#3574b3", "#1a4785"),
-    ("#2b405c", "#325f8c", "#4585b8", "#74b0db", "#bcdff5"),
-)
-POINT_COLOURS = (("#1f5fbf", "#85b3f7"), ("#c2410c", "#fb9a5b"), ("#0f766e", "#5ad1c0"), ("#86198f", "#e59bec"))
-
-
-@dataclass(frozen=True)
-class Key:
-    """A line of the legend, and the look of every mark that refers to it."""
-
-    label: str
-    symbol: Symbol = "circle"
-    colour: str = POINT_COLOURS[0][0]
-    dark: str = POINT_COLOURS[0][1]  # its colour on the dark base map
-
-
-NO_DATA = Key("No data", "hatched", "#a3aab5", "#565f6e")
-ZERO = Key("0", "area", "#ffffff", "#151a22")
-# By `Location.precision`. Shape tells them apart, which leaves colour free for something else.
-PRECISION_KEYS = {
-    "address": Key("Address"),
-    "supplied": Key("Supplied coordinates"),
-    "place": Key("Named place", "triangle"),
-    "intersection": Key("Intersection", "diamond"),
-    "interpolated": Key("Estimated along the street", "ring"),
-    "block": Key("Somewhere on the block", "square"),
-}
-
-
-@dataclass(frozen=True)
-class Mark:
-    geometry: dict[str, Any]  # GeoJSON, in longitude and latitude
-    key: int  # an index into the legend's keys
-    label: str = ""  # what it is, shown on hover and read aloud
-    value: str = ""  # its figure, for people
-    radius: float = 6  # of a point, in CSS pixels
-    text: str = ""  # a few characters written on a point
-    link: str = ""  # a path on this site that a click opens
-
-
-@dataclass(frozen=True)
-class MapLayer:
-    name: str
-    marks: tuple[Mark, ...]
-
-
-@dataclass(frozen=True)
-class Legend:
-    title: str = ""
-    keys: tuple[Key, ...] = ()
-
-
-@dataclass(frozen=True)
-class Map:
-    name: str  # for its file and its element's id
-    title: str
-    layers: tuple[MapLayer, ...] = ()  # lowest first
-    legend: Legend = Legend()
-    notes: tuple[str, ...] = ()
-    bounds: Bounds | None = None  # none: the jurisdiction
-
-    def to_json(self) -> dict[str, Any]:
-        """Plain values for `json.dumps`, `json_script` or a JSONField. A mark's empty fields are left out."""
-        layers = [
-            {"name": layer.name, "marks": [{k: v for k, v in vars(mark).items() if v != ""} for mark in layer.marks]}
-            for layer in self.layers
-        ]
-        legend = {"title": self.legend.title, "keys": [dict(vars(key)) for key in self.legend.keys]}
-        bounds = list(self.bounds) if self.bounds else None
-        return vars(self) | {"layers": layers, "legend": legend, "notes": list(self.notes), "bounds": bounds}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Map":
-        return cls(
-            data["name"],
-            data["title"],
-            tuple(MapLayer(layer["name"], tuple(Mark(**mark) for mark in layer["marks"])) for layer in data["layers"]),
-            Legend(data["legend"]["title"], tuple(Key(**key) for key in data["legend"]["keys"])),
-            tuple(data["notes"]),
-            tuple(data["bounds"]) if data["bounds"] else None,
-        )
-
-    def with_outline(self, label: str, shape: BaseGeometry) -> "Map":
-        """This map with a line, or a polygon's edge, under its other marks and in view: a parcel, a search radius."""
-        line = shape.buffer(0).boundary if shapely.get_dimensions(shape) == 2 else shape
-        layer = MapLayer(label, (Mark(json.loads(shapely.to_geojson(line)), len(self.legend.keys), label),))
-        legend = replace(self.legend, keys=(*self.legend.keys, Key(label, "line", "#1b2230", "#e4e8ef")))
-        corners = np.reshape([shape.bounds, self.bounds or shape.bounds], (-1, 2))
-        return replace(self, layers=(layer, *self.layers), legend=legend, bounds=around(corners))
+MOST_VERTICES = 30_000  # about 130 kB, packed
+MOST_MARKS = 1200  # lines or polygons that each have a label of their own
 
 
 class Point(NamedTuple):
@@ -180,14 +101,50 @@ def _key(kind: str | Key, taken: list[Key]) -> Key:
     return PRECISION_KEYS.get(kind, look)
 
 
-def around(lon_lat: NDArray) -> Bounds | None:
-    """Bounds that hold these points, and never less than a few blocks."""
-    if not len(lon_lat):
-        return None
-    low, high = lon_lat.min(axis=0), lon_lat.max(axis=0)
-    margin = np.maximum(SMALLEST_SPAN - (high - low), 0) / 2
-    west, south, east, north = np.r_[low - margin, high + margin].round(6).tolist()
-    return west, south, east, north
+def by_category(
+    name: str,
+    title: str,
+    given: Iterable[Point],
+    *,
+    notes: Iterable[str] = (),
+    bounds: Bounds | None = None,
+    order: Sequence[str] = (),
+) -> Map:
+    """Points whose `kind` is a category. Seven get a look of their own: those in `order`, and then the commonest."""
+    given = list(given)
+    commonest = [str(kind) for kind, _ in Counter(point.kind for point in given).most_common()]
+    keys = map_keys.of_categories(list(dict.fromkeys([*order, *commonest])))
+    keyed = (point._replace(kind=keys[str(point.kind)]) for point in given)
+    return points(name, title, keyed, notes=notes, bounds=bounds, order=list(keys.values()))
+
+
+def graduated(
+    name: str,
+    title: str,
+    given: Iterable[Point],
+    values: ArrayLike,
+    *,
+    unit: str,
+    notes: Iterable[str] = (),
+    bounds: Bounds | None = None,
+    breaks: Sequence[float] | None = None,
+    method: str = "natural",
+) -> Map:
+    """A circle for each point, sized by the class of its value. A point whose value is not above zero is not drawn."""
+    numbers = np.asarray(values, float)
+    classified = classes.classify(np.where(numbers > 0, numbers, np.nan), breaks, method)
+    count = len(classified.classes)
+    radii = np.linspace(4, min(4 + 3.5 * count, 17), count).round(1).tolist() if count > 1 else [6.0]
+    looks = zip(classified.classes, map_keys.steps(RISING, count, 0.5), radii, strict=False)
+    keys = [Key(each.label, "circle", *colours, radius) for each, colours, radius in looks]
+    drawn = []
+    for point, number, index in sorted(zip(given, numbers, classified.of_value, strict=True), key=lambda row: row[2]):
+        if index != classes.MISSING:
+            key, text = keys[index], classes.show(number)
+            written = text if key.size >= 6 + 2.2 * len(text) else ""
+            drawn.append(point._replace(kind=key, radius=key.size, text=written, value=point.value or text))
+    described = points(name, title, drawn, notes=notes, bounds=bounds, order=keys)
+    return replace(described, legend=Legend(unit, described.legend.keys))
 
 
 def choropleth(
@@ -200,64 +157,158 @@ def choropleth(
     notes: Iterable[str] = (),
     breaks: Sequence[float] | None = None,
     reasons: Mapping[str, str] | None = None,
+    diverging: bool = False,
+    method: str = "natural",
 ) -> Map:
     """Shade a layer's areas by the value given for each name. Zero is one class; negative values get a second ramp.
 
     An area whose value is absent, None or not finite reads "No data", or else its entry in `reasons`, such as "No
     residents". `unit` heads the legend. `breaks` are the lowest values of the classes above the first: give the same
-    ones, from `analysis.classes.natural_breaks`, to make maps comparable.
+    ones, from `analysis.classes.breaks_by`, to make maps comparable. With `diverging`, as for a change, rises and
+    falls have classes of the same sizes.
     """
     outlines = area_outlines(layer)
     numbers = np.array([values.get(area) for area in outlines], float)
-    classified = classes.classify(numbers, breaks)
-    keys = _class_keys(classified.classes)
-    marks = []
-    for (area, (geometry, _)), number, index in zip(outlines.items(), numbers, classified.of_value, strict=True):
-        if index != classes.MISSING:
-            marks.append(Mark(geometry, int(index), area, classes.show(number)))
-            continue
-        reason = (reasons or {}).get(area)
-        key = Key(reason, "area", "#b9bfc9", "#7d8796") if reason else NO_DATA
-        if key not in keys:
-            keys.append(key)
-        marks.append(Mark(geometry, keys.index(key), area, key.label))
+    marks = [
+        Mark(geometry, 0, area, (reasons or {}).get(area, ""), box=box) for area, (geometry, box) in outlines.items()
+    ]
+    described = shaded(name, title, marks, numbers, unit=unit, breaks=breaks, diverging=diverging, method=method)
     boxes = np.array([box for _, box in outlines.values()])
     bounds = around((boxes[np.isfinite(numbers)] if np.isfinite(numbers).any() else boxes).reshape(-1, 2))
-    return Map(name, title, (MapLayer(layer.name, tuple(marks)),), Legend(unit, tuple(keys)), tuple(notes), bounds)
+    return replace(described, layers=(MapLayer(layer.name, described.layers[0].marks),), notes=(*notes,), bounds=bounds)
 
 
-def _class_keys(of_map: Sequence[classes.Class]) -> list[Key]:
-    below, above = (sum(each.sign == sign for each in of_map) for sign in (-1, 1))
-    colours = [*_steps(FALLING, below)[::-1], *_steps(RISING, above)]
-    return [Key(each.label, "area", *colours.pop(0)) if each.sign else ZERO for each in of_map]
+def shaded(
+    name: str,
+    title: str,
+    marks: Sequence[Mark],
+    values: ArrayLike,
+    *,
+    unit: str,
+    symbol: Symbol = "area",
+    breaks: Sequence[float] | None = None,
+    diverging: bool = False,
+    method: str = "natural",
+) -> Map:
+    """Give each polygon or line the key of its value's class. Where the value is missing, the mark's own says why."""
+    numbers = np.asarray(values, float)
+    if diverging and breaks is None:
+        breaks = classes.mirrored_breaks(numbers, method)
+    classified = classes.classify(numbers, breaks, method)
+    keys = map_keys.of_classes(classified.classes, symbol)
+    if symbol == "line":
+        signs = [each.sign for each in classified.classes]
+        ranks = [signs[at:].count(-1) + signs[: at + 1].count(1) for at in range(len(signs))]
+        keys = [replace(key, size=min(0.8 + 0.9 * rank, 6)) for key, rank in zip(keys, ranks, strict=True)]
+    keyed = []
+    for mark, number, index in zip(marks, numbers.tolist(), classified.of_value.tolist(), strict=True):
+        value = ("+" if diverging and number > 0 else "") + classes.show(number)
+        if index == classes.MISSING:
+            key = Key(mark.value, "area", "#b9bfc9", "#7d8796") if mark.value else NO_DATA
+            keys += [key] * (key not in keys)
+            index, value = keys.index(key), key.label
+        keyed.append(Mark(mark.geometry, index, mark.label, value, link=mark.link, box=mark.box))
+    return Map(name, title, (MapLayer(name, tuple(keyed)),), Legend(unit, tuple(keys)))
 
 
-def _steps(ramps: Sequence[Sequence[str]], count: int) -> list[tuple[str, ...]]:
-    """So many evenly spaced colours, each as a light and a dark one."""
+def cells(
+    name: str,
+    title: str,
+    grid: Grid,
+    values: NDArray,
+    *,
+    unit: str,
+    notes: Iterable[str] = (),
+    breaks: Sequence[float] | None = None,
+    diverging: bool = False,
+    method: str = "natural",
+) -> Map:
+    """Shade a grid's cells by an array of its shape. A cell whose value is zero or NaN is left clear."""
+    drawn = np.flatnonzero(np.nan_to_num(values))
+    marks = [Mark(geometry, 0) for geometry in packing.pack(grid.squares(drawn))]
+    options = {"unit": unit, "symbol": "shade", "breaks": breaks, "diverging": diverging, "method": method}
+    described = shaded(name, title, marks, values.flat[drawn], **options)  # type: ignore[arg-type]
+    (layer,) = described.layers
+    return replace(described, layers=(layer.by_key() if len(drawn) > MOST_MARKS else layer,), notes=tuple(notes))
 
-    def at(ramp: Sequence[str], share: float) -> str:
-        channels = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp]).T
-        return "#" + bytes(round(np.interp(share, np.linspace(0, 1, len(ramp)), one)) for one in channels).hex()
 
-    shares = np.linspace(0, 1, count) if count > 2 else np.linspace(0.25, 0.75, count)
-    return [tuple(at(ramp, share) for ramp in ramps) for share in shares]
+def cell_kinds(
+    name: str,
+    title: str,
+    grid: Grid,
+    kinds: NDArray,
+    keys: Sequence[Key],
+    *,
+    unit: str = "",
+    notes: Iterable[str] = (),
+) -> Map:
+    """`kinds` has the grid's shape, and holds each cell's index into `keys`, or -1 to leave it clear.
+
+    A key is such as `Key("New hot spot", "shade", "#cf4b35", "#ee9a4d")`. Neighbours of one kind are joined, so the
+    symbols "area" and "zone" put an edge around each patch. Every key is in the legend.
+    """
+    squares = (grid.squares_m(np.flatnonzero(kinds == index)) for index in range(len(keys)))
+    patches = np.array([shapely.union_all(of_kind) for of_kind in squares], object)
+    geometries = packing.pack(grid.local.shapes_to_degrees(patches))
+    marks = [Mark(one, index, keys[index].label) for index, one in enumerate(geometries) if one["packed"]]
+    return Map(name, title, (MapLayer(name, tuple(marks)),), Legend(unit, tuple(keys)), tuple(notes))
 
 
-def area_outlines(layer: Layer) -> dict[str, tuple[dict[str, Any], Bounds]]:
-    """Each area's GeoJSON and bounds, by name, simplified only as far as it takes to keep a response small."""
-    key = f"outlines:{Agency.current().geobase_revision}:{layer.id}"
+def surface(
+    name: str,
+    title: str,
+    grid: Grid,
+    values: NDArray,
+    *,
+    unit: str,
+    notes: Iterable[str] = (),
+    breaks: Sequence[float] | None = None,
+) -> Map:
+    """A smooth surface, given at the centres of a grid's cells, as bands between its contours. NaN is left clear.
+
+    `breaks` are the contours, and what lies nearer to zero than the first is left clear. Negative values, as in a
+    change, get the same contours below zero and a second ramp. For two periods to share their breaks, give both
+    `analysis.classes.contour_levels` of the two surfaces together.
+    """
+    levels = sorted({abs(level) for level in (classes.contour_levels(values) if breaks is None else breaks) if level})
+    # The margin of zeros closes the contours that reach the grid's edge.
+    padded = np.pad(np.nan_to_num(values), 1)
+    y, x = (
+        start + (np.arange(count) - 0.5) * grid.cell_m
+        for start, count in zip((grid.south_m, grid.west_m), padded.shape, strict=True)
+    )
+    keys, bands = [], []
+    for sign, ramp in [(-1, FALLING), (1, RISING)][int(padded.min() >= 0) :]:
+        contours = contourpy.contour_generator(x, y, sign * padded, fill_type="ChunkCombinedOffsetOffset")
+        spans = list(zip(levels, [*levels[1:], math.inf], map_keys.steps(ramp, len(levels), 0.1), strict=False))
+        for low, high, colours in spans[::sign]:
+            keys.append(Key(classes.band_label(low, high, sign, signed=padded.min() < 0), "shade", *colours))
+            (corners,), *offsets = contours.filled(np.nextafter(low, 0), np.nextafter(high, 0))
+            found = [] if corners is None else shapely.from_ragged_array(3, corners, [of[0] for of in offsets])  # type: ignore[arg-type]
+            bands.append(shapely.MultiPolygon(list(found)))
+    simple = _simplified(np.array(bands, object), grid.cell_m / 40, grid.cell_m)
+    geometries = packing.pack(grid.local.shapes_to_degrees(simple))
+    marks = [Mark(one, index, unit, keys[index].label) for index, one in enumerate(geometries) if one["packed"]]
+    return Map(name, title, (MapLayer(name, tuple(marks)),), Legend(unit, tuple(keys)), tuple(notes))
+
+
+def area_outlines(layer: Layer) -> dict[str, tuple[packing.Geometry, Bounds]]:
+    """Each area's geometry and bounds, by name, simplified only as far as it takes to keep a response small."""
+    key = f"packed-outlines:{Agency.current().geobase_revision}:{layer.id}"
     if (saved := cache.get(key)) is None:
         frame = shapes.read(Area.objects.filter(layer=layer), name=pl.String).sort("name")
         exact = shapes.of(frame)
-        mixed = shapely.get_type_id(exact) == shapely.GeometryType.GEOMETRYCOLLECTION
-        exact[mixed] = shapely.buffer(exact[mixed], 0)  # repairing a polygon can leave stray lines beside it
         coarsest = np.sqrt(shapely.area(exact)) / 30  # beyond which a small area would lose its shape
-        for tolerance in 4e-6 * 2.0 ** np.arange(11):
-            simple = shapely.simplify(exact, np.minimum(tolerance, coarsest))
-            if shapely.get_num_coordinates(simple).sum() <= AREA_VERTICES:
-                break
-        texts = shapely.to_geojson(shapely.transform(simple, lambda corners: corners.round(5)))
-        rows = zip(frame["name"], texts, shapely.bounds(exact).tolist(), strict=True)
-        saved = {name: (json.loads(text), tuple(box)) for name, text, box in rows}
+        geometries = packing.pack(_simplified(exact, 4e-6, coarsest))
+        rows = zip(frame["name"], geometries, shapely.bounds(exact).tolist(), strict=True)
+        saved = {name: (geometry, tuple(box)) for name, geometry, box in rows}
         cache.set(key, saved, 7 * 86400)
     return saved
+
+
+def _simplified(exact: NDArray, finest: float, coarsest: float | NDArray) -> NDArray:
+    for tolerance in finest * 2.0 ** np.arange(11):
+        simple = shapely.simplify(exact, np.minimum(tolerance, coarsest), preserve_topology=False)
+        if shapely.get_num_coordinates(simple).sum() <= MOST_VERTICES or np.all(tolerance >= coarsest):
+            break
+    return np.where(shapely.is_empty(simple), exact, simple)

@@ -75,3 +75,16 @@ export function createMap(element, { bounds, ...options } = {}) {
   map.on("unload", () => resizing.disconnect());
   return map;
 }
+
+/** Keep two maps on the same ground. */
+export function tie(one, other) {
+  let isFollowing = false;
+  for (const [leader, follower] of [[one, other], [other, one]]) {
+    leader.on("move", () => {
+      if (isFollowing) return;
+      isFollowing = true;
+      follower.setView(leader.getCenter(), leader.getZoom(), { animate: false });
+      isFollowing = false;
+    });
+  }
+}

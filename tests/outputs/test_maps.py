@@ -66,7 +66,7 @@ def test_an_unlocated_point_is_not_drawn_and_text_stays_text():
 def test_a_printed_point_is_where_it_belongs(db):
     bounds, key = (-88.02, 42.99, -87.98, 43.01), maps.Key("Here", "circle", "#ff00ff")
     described = maps.points("m", r"$\frac$ " + "x" * 200, [maps.Point(-88.01, 43.005, kind=key)], bounds=bounds)
-    view = sheet.frame(bounds, 754)
+    view = map_drawing.view_of(bounds)
     rows, columns = np.nonzero((pixels(map_drawing.png(described))[:, : 2 * 782] == (255, 0, 255)).all(axis=2))
     # A quarter of the way across bounds that fill 94% of a frame 754 wide, inside a margin of 28, at twice the size.
     assert columns.mean() == pytest.approx(2 * (28 + 754 * (0.03 + 0.94 / 4)), abs=1)

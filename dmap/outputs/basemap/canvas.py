@@ -37,6 +37,7 @@ class Canvas:
         *,
         opacity: float = 1,
         hatch: str | None = None,
+        dashed: bool = False,
     ) -> None:
         if not len(path):
             return
@@ -46,6 +47,8 @@ class Canvas:
         pen.set_capstyle("round")
         pen.set_joinstyle("round")
         pen.set_snap(False)  # snapping would shift a line differently in neighbouring tiles
+        if dashed:
+            pen.set_dashes(0, [5, 5])
         if hatch:
             pen.set_hatch("//////")
             pen.set_hatch_color(to_rgba(hatch))
@@ -62,6 +65,12 @@ class Canvas:
     def paste(self, other: "Canvas", x: int, y: int) -> None:
         height, width, _ = other._pixels.shape
         self._pixels[y * self.density :, x * self.density :][:height, :width] = other._pixels
+
+    def copy(self) -> "Canvas":
+        height, width, _ = self._pixels.shape
+        twin = Canvas(width // self.density, height // self.density, self.density)
+        twin.paste(self, 0, 0)
+        return twin
 
     def png(self, effort: int = 6, trim: int = 0) -> bytes:
         picture, file = ImageOps.crop(Image.fromarray(self._pixels), trim * self.density), io.BytesIO()

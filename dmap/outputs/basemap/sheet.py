@@ -1,6 +1,7 @@
 """A printed map: a description's marks on the base map, with all that lets it stand alone."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -10,14 +11,26 @@ from dmap.agency.models import Agency
 from dmap.agency.projection import METRES_IN
 from dmap.outputs import tiles
 from dmap.outputs.basemap import drawing, names, scene
-from dmap.outputs.basemap.canvas import Canvas, disc, line_path, outline, parts, polygon_path, rectangle, stamps, wrap
+from dmap.outputs.basemap.canvas import (
+    Canvas,
+    disc,
+    lettering,
+    line_path,
+    outline,
+    parts,
+    polygon_path,
+    rectangle,
+    stamps,
+    wrap,
+)
 from dmap.outputs.basemap.view import View, metres_per_unit, to_world
-from dmap.outputs.maps import Bounds, Key, Map, Mark
+from dmap.outputs.map_description import Map, MapLayer, Mark
+from dmap.outputs.map_drawing import DENSITY, GUTTER, LEGEND_WIDTH, MARGIN, WIDTH, view_of
+from dmap.outputs.map_keys import FILLS, STROKES, Key
 
-WIDTH, MARGIN, LEGEND_WIDTH, DENSITY = 1000, 28, 190, 2
+LIGHT = drawing.PALETTES["light"]
 INK, MUTED, RULE, PAPER, WARNING = "#1b2230", "#566072", "#c3c8d1", "#ffffff", "#7a4d00"
 INVENTED = "Demo: this city and everything in it are invented."
-WORLD = (-170.0, -60.0, 170.0, 75.0)
 # Corners, in radii. paint.js has the same shapes.
 CORNERS = {
     "square": [(-0.85, -0.85), (0.85, -0.85), (0.85, 0.85), (-0.85, 0.85)],
@@ -26,55 +39,61 @@ CORNERS = {
 }
 
 
-def png(description: Map) -> bytes:
+def png(description: Map, density: int = DENSITY) -> bytes:
     agency = Agency.current()
     edition = tiles.Edition.of(agency)
-    inner = WIDTH - 2 * MARGIN
-    view = frame(
-        description.bounds or edition.bounds or WORLD, inner - (LEGEND_WIDTH if description.legend.keys else 0)
-    )
+    inner, panels = WIDTH - 2 * MARGIN, description.panels
+    view = view_of(description.bounds or edition.bounds, len(panels), bool(description.legend.keys))
     with drawing.LOCK:
         title = wrap(description.title, 21, inner, "bold")
         notes = [line for note in description.notes for line in wrap(note, 12, inner)]
-        top = MARGIN + 28 * len(title) + (30 if agency.is_demo or agency.name else 10)
-        legend, legend_height = _legend(description)
+        under_title = MARGIN + 28 * len(title)
+        top = under_title + (30 if agency.is_demo or agency.name else 10) + (24 if panels[0] else 0)
+        legend, legend_height = _legend(description, density)
         bottom = top + max(view.height, legend_height)
-        page = Canvas(WIDTH, bottom + 10 + 18 * len(notes) + MARGIN, DENSITY, PAPER)
+        page = Canvas(WIDTH, bottom + 10 + 18 * len(notes) + MARGIN, density, PAPER)
         for row, line in enumerate(title):
             page.write(line, MARGIN, MARGIN + 12 + 28 * row, 21, INK, style="bold")
         byline = INVENTED if agency.is_demo else agency.name
-        page.write(byline, MARGIN, top - 20, 13, WARNING if agency.is_demo else MUTED)
-        page.paste(_picture(description, scene.of(edition.name), view, agency), MARGIN, top)
-        page.draw(rectangle(MARGIN, top, view.width, view.height), line=RULE)
+        page.write(byline, MARGIN, under_title + 10, 13, WARNING if agency.is_demo else MUTED)
+        for number, panel in enumerate(panels):
+            left = MARGIN + number * (view.width + GUTTER)
+            page.write(panel, left, top - 13, 13, INK, style="bold")
+            page.paste(_picture(description, panel, edition.name, view, agency, density), left, top)
+            page.draw(rectangle(left, top, view.width, view.height), line=RULE)
         if description.legend.keys:
-            page.paste(legend, MARGIN + view.width + 1, top)
+            page.paste(legend, WIDTH - MARGIN - LEGEND_WIDTH + 1, top)
         for row, line in enumerate(notes):
             page.write(line, MARGIN, bottom + 20 + 18 * row, 12, MUTED)
-    return page.png()
+    return page.png(effort=2)
 
 
-def frame(bounds: Bounds, width: int) -> View:
-    """As tall as the bounds need, within what suits a page."""
-    across, down = np.maximum(np.ptp(to_world(np.array(bounds)), axis=0), 1e-9)
-    return View.fitting(bounds, width, round(np.clip(width * down / across, 480, 900)), deepest=18)
+@lru_cache(maxsize=2)
+def _ground(edition: str, view: View, density: int) -> tuple[Canvas, list[names.Name]]:
+    """Kept, since the maps of a report often share a frame."""
+    canvas = Canvas(view.width, view.height, density, LIGHT["outside"])
+    drawing.ground(canvas, scene.of(edition), view, LIGHT)
+    return canvas, names.place(scene.of(edition), view)
 
 
-def _picture(description: Map, of: scene.Scene, view: View, agency: Agency) -> Canvas:
-    palette, keys = drawing.PALETTES["light"], description.legend.keys
-    canvas = Canvas(view.width, view.height, DENSITY, palette["outside"])
-    drawing.ground(canvas, of, view, palette)
-    marks = [mark for layer in description.layers for mark in layer.marks]
-    for mark in marks:
-        if mark.geometry["type"] != "Point":
-            shape = shapely.transform(shapely.geometry.shape(mark.geometry), lambda at: view.pixels(to_world(at)))
-            _shape(canvas, polygon_path(parts(shape, 2)), keys[mark.key])
-            canvas.draw(line_path(parts(shape, 1)), line=keys[mark.key].colour, width=2)
-    if any(key.symbol == "area" for key in keys):
-        drawing.street_traces(canvas, of, view, palette)
-    drawing.write(canvas, names.place(of, view), palette)
-    for mark in marks:
-        if mark.geometry["type"] == "Point":
-            _point(canvas, view.pixels(to_world(np.array(mark.geometry["coordinates"]))), mark, keys[mark.key])
+def _picture(description: Map, panel: str, edition: str, view: View, agency: Agency, density: int) -> Canvas:
+    keys = description.legend.keys
+    ground, placed = _ground(edition, view, density)
+    canvas = ground.copy()
+    layers = [layer for layer in description.layers if layer.panel in ("", panel)]
+    for layer in layers:
+        marks = [mark for mark in layer.marks if mark.geometry["type"] != "Point"]
+        if len(marks) > 50 and all("packed" in mark.geometry for mark in marks):
+            marks = list(MapLayer("", tuple(marks)).by_key().marks)
+        for mark in marks:
+            shape, key = shapely.transform(mark.shape, lambda at: view.pixels(to_world(at))), keys[mark.key]
+            _shape(canvas, polygon_path(parts(shape, 2)), key)
+            _line(canvas, line_path(parts(shape, 1)), key)
+    if any(key.symbol in ("area", "shade") for key in keys):
+        drawing.street_traces(canvas, scene.of(edition), view, LIGHT)
+    drawing.write(canvas, placed, LIGHT)
+    for mark in (mark for layer in layers for mark in layer.marks if mark.geometry["type"] == "Point"):
+        _point(canvas, view.pixels(to_world(np.array(mark.geometry["coordinates"]))), mark, keys[mark.key])
     _scale_bar(canvas, view, agency.units)
     _north_arrow(canvas, view.width - 26, 22)
     if agency.is_demo:  # on the map itself too, which may be cropped out of its page
@@ -84,17 +103,25 @@ def _picture(description: Map, of: scene.Scene, view: View, agency: Agency) -> C
 
 
 def _shape(canvas: Canvas, path: Path, key: Key) -> None:
-    if key.symbol == "line":
-        canvas.draw(path, line=key.colour, width=2)
-        return
     if key.symbol == "hatched":
         canvas.draw(path, hatch=key.colour)
-    else:
-        canvas.draw(path, key.colour, opacity=0.78)
-    canvas.draw(path, line=MUTED, width=0.75, opacity=0.6)
+    elif key.symbol in FILLS:
+        canvas.draw(path, key.colour, opacity=0.18 if key.symbol == "zone" else 0.78)
+    if key.symbol in ("area", "hatched"):
+        canvas.draw(path, line=MUTED, width=0.75, opacity=0.6)
+    elif key.symbol != "shade":
+        _line(canvas, path, key)
+
+
+def _line(canvas: Canvas, path: Path, key: Key) -> None:
+    canvas.draw(path, line=key.colour, width=key.size or 2, dashed=key.symbol == "dashed")
 
 
 def _point(canvas: Canvas, centre: np.ndarray, mark: Mark, key: Key) -> None:
+    if key.symbol in STROKES:  # a name for what the line encloses
+        letters = lettering(mark.text, "bold")
+        drawing.write(canvas, [names.Name("", "street_name", letters.vertices * 12 + centre, letters.codes)], LIGHT)
+        return
     if key.symbol == "ring":
         canvas.draw(stamps(centre, disc(mark.radius - 1)), PAPER, key.colour, 2.5)
     else:
@@ -103,25 +130,29 @@ def _point(canvas: Canvas, centre: np.ndarray, mark: Mark, key: Key) -> None:
     canvas.write(mark.text, centre[0, 0], centre[0, 1], 10.5, INK if key.symbol == "ring" else PAPER, 0.5, "bold")
 
 
-def _legend(description: Map) -> tuple[Canvas, int]:
-    title = wrap(description.legend.title, 13, LEGEND_WIDTH - 20, "bold")
-    labels = [wrap(key.label, 12.5, LEGEND_WIDTH - 50) or [""] for key in description.legend.keys]
-    height = 18 * len(title) + sum(16 * len(lines) + 8 for lines in labels) + 16
-    canvas, y = Canvas(LEGEND_WIDTH, height, DENSITY, PAPER), 10
+def _legend(description: Map, density: int) -> tuple[Canvas, int]:
+    keys, title = description.legend.keys, wrap(description.legend.title, 13, LEGEND_WIDTH - 20, "bold")
+    radii = [0 if key.symbol in STROKES else key.size for key in keys]
+    middle = 18 + max(11, *radii, 0)
+    labels = [wrap(key.label, 12.5, LEGEND_WIDTH - 2 * middle + 8) or [""] for key in keys]
+    spare = [max(math.ceil(radius) - 10, 0) for radius in radii]
+    height = 18 * len(title) + sum(16 * len(lines) + 8 for lines in labels) + 2 * sum(spare) + 16
+    canvas, y = Canvas(LEGEND_WIDTH, height, density, PAPER), 10
     for line in title:
         canvas.write(line, 18, y, 13, INK, style="bold")
         y += 18
     y += 6
-    for key, lines in zip(description.legend.keys, labels, strict=True):
-        if key.symbol in ("area", "hatched"):
-            _shape(canvas, rectangle(18, y - 8, 22, 16), key)
-        elif key.symbol == "line":
-            _shape(canvas, Path([(18, y), (40, y)]), key)
+    for key, lines, room in zip(keys, labels, spare, strict=True):
+        y += room
+        if key.symbol in FILLS:
+            _shape(canvas, rectangle(middle - 11, y - 8, 22, 16), key)
+        elif key.symbol in STROKES:
+            _line(canvas, Path([(middle - 10, y), (middle + 10, y)]), key)
         else:
-            _point(canvas, np.array([[29, y]]), Mark({}, 0), key)
+            _point(canvas, np.array([[middle, y]]), Mark({}, 0, radius=key.size or 6), key)
         for row, line in enumerate(lines):
-            canvas.write(line, 48, y + 16 * row, 12.5, INK)
-        y += 16 * len(lines) + 8
+            canvas.write(line, 2 * middle - 10, y + 16 * row, 12.5, INK)
+        y += 16 * len(lines) + 8 + room
     return canvas, height
 
 

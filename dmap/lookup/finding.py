@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from django.contrib.postgres.search import SearchQuery, SearchVector
 from django.db import connection
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from rapidfuzz import fuzz, process, utils
 from rapidfuzz.distance import OSA
@@ -25,19 +25,24 @@ from geocoding import Candidate, Match
 MOST = 8
 FEW = 4  # of each other kind
 SHORTEST_NUMBER = 5  # fewer digits are the start of an address
-MOST_KEYS = 400
+MOST_KEYS = 200
 MOST_NAMES = 300
 LEAST_LIKENESS = 75
 _KINDS = {"intersection": "Intersection", "block": "Block", "place": "Place"}
-# Steps from one distinct key to the next in the index, however many locations share each.
+# Steps from one distinct key to the next in the index, however many locations share each. The limit counts only keys
+# with a record that may be seen, so a hidden one never pushes another off the list.
 _KEYS_FROM = f"""
 WITH RECURSIVE found AS (
-    SELECT min(key) AS key FROM {Location._meta.db_table} WHERE key >= %(start)s
+    SELECT min(key) AS key FROM {Location._meta.db_table} WHERE key >= %s
     UNION ALL
-    SELECT (SELECT min(key) FROM {Location._meta.db_table} WHERE key > found.key) FROM found
-    WHERE starts_with(key, %(start)s)
+    SELECT (SELECT min(key) FROM {Location._meta.db_table} WHERE key > found.key) FROM found WHERE starts_with(key, %s)
 )
-SELECT key FROM found WHERE starts_with(key, %(start)s) LIMIT {MOST_KEYS}
+SELECT key, label FROM found, LATERAL (
+    SELECT label
+    FROM (SELECT id, label FROM {Location._meta.db_table} WHERE key = found.key ORDER BY label = '', label) AS place
+    WHERE (SELECT true FROM ({{visible}}) AS seen (location) WHERE seen.location = place.id LIMIT 1) LIMIT 1
+) AS first
+WHERE starts_with(key, %s) LIMIT %s
 """
 
 
@@ -57,9 +62,7 @@ def suggest(text: str, clearance: Clearance, agency: Agency, names: int = FEW) -
     match = memory.matcher(agency).match(text)
     places = distinct(_in_geobase(text, match, agency))
     # The geobase may lack an address that the records know, or there may be no geobase.
-    keys = [match.key] if match.x is None and match.key else []
-    keys += _keys_like(text, match)[: 2 * MOST] if match.x is None and not places else []
-    recorded = list(_recorded(keys, match.unit, clearance)) if keys else []
+    recorded = list(_recorded(text, match, clearance, agency, is_loose=not places)) if match.x is None else []
     numbered = list(_numbered(text, clearance, agency, whole=False)) if " " not in text else []
     named = by_name(text, clearance, names)
     room = FEW if named else MOST
@@ -101,30 +104,43 @@ def _in_geobase(text: str, match: Match, agency: Agency) -> Iterator[Hit]:
         yield Hit(one.label + (f", unit {unit}" if unit else ""), _KINDS.get(one.precision, "Address"), link, detail)
 
 
-def _keys_like(text: str, match: Match) -> list[str]:
-    """Among the keys of all locations, whoever may see them."""
+def _recorded(text: str, match: Match, clearance: Clearance, agency: Agency, is_loose: bool) -> Iterator[Hit]:
+    """Places with a record that this clearance may see. Some sources give no more of an address than its block."""
+    block = sites.block_of(sites.Site(match.key, match.key), agency) if is_loose else ""
+    labels = _recorded_as(match.key, clearance) | (_keys_like(text, match, clearance) if is_loose else {})
+    for key, label in (labels | _recorded_as(block, clearance)).items():
+        is_address = label[:1].isdigit() or "&" in label
+        link = sites.link(key, unit="" if key == block else match.unit)
+        yield Hit(label if is_address else key, "In the records", link, "", True)
+
+
+def _recorded_as(key: str, clearance: Clearance) -> dict[str, str]:
+    first = _keys_from(key, 1, clearance)
+    return first if key in first else {}
+
+
+def _keys_like(text: str, match: Match, clearance: Clearance) -> dict[str, str]:
+    """Those that begin as the text does, and then those a slip away."""
     typed = tidy(text)
     wanted = match.key or typed
-    first = wanted.partition(" ")[0]
-    starts = {f"{first} "} if first.isdecimal() else {wanted[:4], typed[:4]}
-    keys: set[str] = set()
+    labels = _keys_from(wanted, MOST, clearance)
+    if len(labels) < MOST:
+        first = wanted.partition(" ")[0]
+        for start in {f"{first} "} if first.isdecimal() else {wanted[:4], typed[:4]}:
+            labels |= _keys_from(start, MOST_KEYS, clearance)
+    likeness = {key: max(_likeness(wanted, key), _likeness(typed, key)) for key in labels}
+    ranked = sorted(labels, key=lambda key: (-likeness[key], key))
+    return {key: labels[key] for key in ranked[:MOST] if likeness[key] >= LEAST_LIKENESS}
+
+
+def _keys_from(start: str, most: int, clearance: Clearance) -> dict[str, str]:
+    """The first keys that begin so and have a visible record, each with its label."""
+    if not start:
+        return {}
+    visible, its_own = Record.objects.visible_to(clearance).values("location").query.sql_with_params()
     with connection.cursor() as cursor:
-        for start in {*starts, wanted}:
-            cursor.execute(_KEYS_FROM, {"start": start})
-            keys.update(key for (key,) in cursor.fetchall())
-    likeness = {key: max(_likeness(wanted, key), _likeness(typed, key)) for key in keys}
-    return sorted((key for key in keys if likeness[key] >= LEAST_LIKENESS), key=lambda key: (-likeness[key], key))
-
-
-def _recorded(keys: list[str], unit: str, clearance: Clearance) -> Iterator[Hit]:
-    """Those of the keys that have a record which this clearance may see."""
-    seen = Record.objects.visible_to(clearance).filter(location=OuterRef("id")).values("id")[:1]
-    rows = Location.objects.alias(seen=Subquery(seen)).filter(key__in=keys, seen__isnull=False)
-    labels = dict(rows.order_by("key").distinct("key").values_list("key", "label"))
-    for key in keys:
-        if key in labels:
-            is_address = labels[key][:1].isdigit() or "&" in labels[key]
-            yield Hit(labels[key] if is_address else key, "In the records", sites.link(key, unit=unit), "", True)
+        cursor.execute(_KEYS_FROM.format(visible=visible), [start, start, *its_own, start, most])
+        return dict(cursor.fetchall())
 
 
 def _likeness(typed: str, key: str) -> float:
@@ -180,16 +196,19 @@ def _named(text: str, clearance: Clearance, most: int) -> Iterator[Hit]:
 def _alike(rows: QuerySet[Any, Any], column: str, words: list[str]) -> list[Any]:
     """Rows whose name has words that begin so, in any order; failing that, those a slip or two away."""
 
-    def beginning(kept: list[str]) -> list[Any]:
-        query = SearchQuery(" & ".join(f"{word}:*" for word in kept), search_type="raw", config="simple")
+    def beginning(kept: list[str], ending: str = ":*") -> list[Any]:
+        query = SearchQuery(" & ".join(word + ending for word in kept), search_type="raw", config="simple")
         return list(rows.alias(words=SearchVector(column, config="simple")).filter(Q(words=query))[:MOST_NAMES])
 
     found = beginning(words)
+    if len(found) == MOST_NAMES:  # many an Anna Leeds must not crowd out Ann Lee
+        found += beginning(words, ending="")
     if not found and not words[0].isdecimal():
         # With one word misspelt, the others and its first letters still narrow the search.
         tries = [[word[:2] if word is slip else word for word in words] for slip in words if len(words) > 1]
         near = [row for kept in tries[:3] for row in beginning(kept)] + beginning([word[:4] for word in words])
         found = [row for row in near if _is_near(words, row[0])]
+    found.sort(key=str)  # equals are listed in one order, wherever the database keeps them
     names = [row[0] for row in found]
     ranked = process.extract(
         " ".join(words), names, scorer=fuzz.token_sort_ratio, processor=utils.default_process, limit=None

@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Case, OuterRef, Q, Subquery, When
+from django.db.models.functions import Coalesce
 
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
@@ -25,6 +27,7 @@ ROLES = {
     "witness": re.compile(r"wit|witness", re.I),
 }
 OTHER = "other"
+_PREFERRED = ("incidents", "arrests", "calls", "supplements")  # the first of these that a case has dates and places it
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,7 @@ class Involvement:
 
     @property
     def role(self) -> str:
-        written = (self.person.role or "").strip()
-        return next((role for role, words in ROLES.items() if words.fullmatch(written)), OTHER)
+        return _role_of(self.person.role)
 
     @property
     def said(self) -> str:
@@ -86,44 +88,73 @@ def by_role(involvements: list[Involvement]) -> dict[str, list[Involvement]]:
 def residents(scope: Scope, as_of: date, clearance: Clearance, agency: Agency) -> tuple[list[Resident], bool]:
     """Those who had given this address as their home by a date, the latest first, and whether there are more."""
     home = Q(location__key=scope.key) & (Q(location__unit=scope.unit) if scope.unit else Q())
-    given = [one for one in _involvements(home, clearance, agency) if _by(one, as_of)]
-    latest: dict[str | int, Involvement] = {}
-    for one in given:
-        latest.setdefault(one.person.identity or one.person.id, one)
-    shown = dict(list(latest.items())[:MOST_RESIDENTS])
+    latest: dict[str | int, _Mention] = {}
+    for one in _mentions(home, as_of, clearance):
+        latest.setdefault(one.identity or one.id, one)
+    shown = list(latest.values())[:MOST_RESIDENTS]
     pasts = defaultdict(list)
-    for one in _involvements(Q(identity__in=[who for who in shown if isinstance(who, str)]), clearance, agency):
-        if _by(one, as_of):
-            pasts[one.person.identity].append(one)
-    found = [_resident(here, pasts.get(here.person.identity, [here]), scope) for here in shown.values()]
+    for one in _mentions(Q(identity__in=[one.identity for one in shown if one.identity]), as_of, clearance):
+        pasts[one.identity].append(one)
+    lines = [(here, *_past(here, pasts.get(here.identity, [here]), scope)) for here in shown]
+    wanted = [one.id for here, later, _ in lines for one in (here, later) if one]
+    told = {one.person.id: one for one in _involvements(Q(id__in=wanted), clearance, agency)}
+    found = [Resident(told[here.id], told[later.id] if later else None, roles) for here, later, roles in lines]
     return found, len(latest) > len(shown)
 
 
-def _by(one: Involvement, as_of: date) -> bool:
-    return one.day is None or one.day <= as_of
+class _Mention(NamedTuple):
+    """As much of an involvement as counting needs, so that every one can be read."""
+
+    id: int
+    identity: str | None
+    case_number: str
+    role: str | None
+    home: str
+    unit: str
+    day: date | None
+    place: str | None
 
 
-def _resident(here: Involvement, past: list[Involvement], scope: Scope) -> Resident:
-    def is_elsewhere(home: Location) -> bool:
-        return bool(home.key) and (home.key != scope.key or bool(scope.unit and home.unit not in ("", scope.unit)))
+def _mentions(condition: Q, as_of: date, clearance: Clearance) -> list[_Mention]:
+    """Newest first."""
+    preference = Case(*(When(kind=kind, then=rank) for rank, kind in enumerate(_PREFERRED)))
+    report = Record.objects.visible_to(clearance).filter(case_number=OuterRef("case_number"))
+    report = report.order_by(preference, "start", "id")
+    day = Coalesce("local_date", Subquery(report.values("local_date")[:1]))
+    place = Subquery(report.values("location__key")[:1])
+    rows = Person.objects.visible_to(clearance).filter(condition).order_by("-case_number", "id")
+    columns = ("id", "identity", "case_number", "role", "location__key", "location__unit")
+    found = (_Mention(*row) for row in rows.values_list(*columns, day, place))
+    by_then = (one for one in found if one.day is None or one.day <= as_of)
+    return sorted(by_then, key=lambda one: one.day or date.min, reverse=True)
 
-    later = (one for one in past if one.day and here.day and one.day > here.day and is_elsewhere(one.person.location))
-    cases = {(one.role, one.person.case_number, bool(one.place and one.place.key == scope.key)) for one in past}
+
+def _past(here: _Mention, past: list[_Mention], scope: Scope) -> tuple[_Mention | None, list[tuple[str, int, int]]]:
+    """A later report that gives another home, and each role's cases here and elsewhere."""
+
+    def is_elsewhere(one: _Mention) -> bool:
+        return bool(one.home) and (one.home != scope.key or bool(scope.unit and one.unit not in ("", scope.unit)))
+
+    later = (one for one in past if one.day and here.day and one.day > here.day and is_elsewhere(one))
+    cases = {(_role_of(one.role), one.case_number, one.place == scope.key) for one in past}
     counts = Counter((role, is_here) for role, _, is_here in cases)
     roles = [(role, counts[role, True], counts[role, False]) for role in (*ROLES, OTHER)]
-    return Resident(here, next(later, None), [role for role in roles if role[1] + role[2]])
+    return next(later, None), [role for role in roles if role[1] + role[2]]
+
+
+def _role_of(written: str | None) -> str:
+    return next((role for role, words in ROLES.items() if words.fullmatch((written or "").strip())), OTHER)
 
 
 def _involvements(condition: Q, clearance: Clearance, agency: Agency) -> list[Involvement]:
-    """Newest first. A case is dated and placed by its offence report, failing that its arrest, then its call."""
+    """Newest first."""
     rows = Person.objects.visible_to(clearance).filter(condition).select_related("location").defer("location__point")
     people = list(rows.order_by("-case_number", "id")[:MOST_ROWS])
     cases = Record.objects.visible_to(clearance).filter(case_number__in={person.case_number for person in people})
     place = (f"location__{name}" for name in ("key", "label", "address", "unit"))
     cases = cases.select_related("location").only("case_number", "kind", "start", "local_date", "codeset", *place)
     reports: dict[str | None, Record] = {}
-    preferred = ("incidents", "arrests", "calls", "supplements")
-    for record in sorted(cases[: 5 * MOST_ROWS], key=lambda one: (preferred.index(one.kind), one.start, one.id)):
+    for record in sorted(cases[: 5 * MOST_ROWS], key=lambda one: (_PREFERRED.index(one.kind), one.start, one.id)):
         reports.setdefault(record.case_number, record)
     codes = memory.described(agency, {record.codeset_id for record in reports.values()})
     found = []

@@ -1,14 +1,16 @@
 """What the geobase says of a place: its assessor's rows, the businesses there, and the addresses around a point."""
 
+import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 import shapely
 from django.contrib.gis.geos import Point
 from django.core.cache import cache
-from django.db.models import Q, Value
+from django.db.models import Q, Sum, Value
 from django.db.models.functions import Upper
 from numpy.typing import NDArray
 
@@ -19,55 +21,62 @@ from dmap.agency.models import Agency
 from dmap.geobase import shapes
 from dmap.geobase.models import Address, Parcel, Place, Property
 from dmap.locations import gazetteer
-from dmap.lookup import history, memory
-from dmap.lookup.scopes import Scope
+from dmap.locations.models import Location
+from dmap.lookup import memory
+from dmap.lookup.history import Tally
 from dmap.lookup.sites import Site
+from dmap.records.models import Record
 from geocoding import Match
 
 MOST_PROPERTIES = 10
-HOLDINGS_PAGE = 10
+HOLDINGS_PAGE = 20
+HOLDINGS_CACHE_S = 86400
 NEAREST = 6
 FARTHEST_M = 300
-
-
-@dataclass(frozen=True)
-class Ties:
-    """Row ids by address key."""
-
-    places: dict[str, list[int]]
-    properties: dict[str, list[int]]  # only those that their address's parcel does not already lead to
 
 
 @dataclass(frozen=True)
 class Holding:
     property: Property
     key: str  # empty if its address cannot be read
-    calls: history.Tally  # from citizens
-    incidents: history.Tally
+    calls: Tally  # from citizens
+    incidents: Tally
+
+
+class Ties:
+    """Row ids by address key."""
+
+    def __init__(self, agency: Agency) -> None:
+        self._revision, self._known = agency.geobase_revision, gazetteer.current(agency)
+
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        known, places = self._known, defaultdict(list)
+        for id_, name, address, parcel in Place.objects.values_list("id", "name", "address", "parcel"):
+            at, named = known.geocode(address), known.geocode(name)
+            keys = [at.key if at.method != "street_only" else "", known.by_parcel(parcel).key if parcel else ""]
+            # A name alone may be shared by a chain, so it ties only a place that gives nothing better.
+            if key := next(filter(None, keys), named.key if named.precision == "place" else ""):
+                places[key].append(id_)
+        return dict(places)
+
+    @cached_property
+    def properties(self) -> dict[str, list[int]]:
+        """Only those that their address's parcel does not already lead to. This takes seconds, so it is shared."""
+        stamp, kept = cache.get("tied-properties", (None, None))
+        if stamp == self._revision:
+            return kept
+        properties, columns = defaultdict(list), {"id": pl.Int32, "address": pl.String, "parcel": pl.String}
+        for id_, address, parcel in bulk.read(Property.objects.values_list(*columns), columns).iter_rows():
+            if (at := self._known.geocode(address)).key and at.parcel != parcel:
+                properties[at.key].append(id_)
+        cache.set("tied-properties", (self._revision, dict(properties)), None)
+        return dict(properties)
 
 
 @memory.until_changed("geobase_revision")
 def ties(agency: Agency) -> Ties:
-    stamp, kept = cache.get("premises", (None, None))
-    if stamp != agency.geobase_revision:
-        kept = _tied(agency)
-        cache.set("premises", (agency.geobase_revision, kept), None)
-    return kept
-
-
-def _tied(agency: Agency) -> Ties:
-    known, places, properties = gazetteer.current(agency), defaultdict(list), defaultdict(list)
-    for id_, name, address, parcel in Place.objects.values_list("id", "name", "address", "parcel"):
-        at, named = known.geocode(address), known.geocode(name)
-        keys = [at.key if at.method != "street_only" else "", known.by_parcel(parcel).key if parcel else ""]
-        # A name alone may be shared by a chain, so it ties only a place that gives nothing better.
-        if key := next(filter(None, keys), named.key if named.precision == "place" else ""):
-            places[key].append(id_)
-    columns = {"id": pl.Int32, "address": pl.String, "parcel": pl.String}
-    for id_, address, parcel in bulk.read(Property.objects.values_list(*columns), columns).iter_rows():
-        if (at := known.geocode(address)).key and at.parcel != parcel:
-            properties[at.key].append(id_)
-    return Ties(dict(places), dict(properties))
+    return Ties(agency)
 
 
 def places_at(site: Site, agency: Agency) -> list[Place]:
@@ -97,15 +106,40 @@ def match_of(row: Property, agency: Agency) -> Match:
 def holdings(
     owner: str, clearance: Clearance, agency: Agency, *, apart_from: list[Property] | None = None, page: int = 1
 ) -> tuple[list[Holding], int]:
-    """A page of the properties whose owner's name is written the same, and how many there are."""
-    rows = Property.objects.alias(name=Upper("owner")).filter(name=Upper(Value(owner)))
-    rows = rows.exclude(id__in=[row.id for row in apart_from or []]).defer("shape").order_by("address", "id")
-    found = []
-    for row in rows[(page - 1) * HOLDINGS_PAGE : page * HOLDINGS_PAGE]:
-        key = match_of(row, agency).key
-        tallies = history.of(Scope(key=key), clearance, agency).tallies
-        found.append(Holding(row, key, tallies["citizen"], tallies["incidents"]))
-    return found, rows.count()
+    """A page of the properties whose owner's name is written the same, the busiest first, and how many there are."""
+    name = f"holdings:{clearance.restricted}:{hashlib.sha256(owner.upper().encode()).hexdigest()}"
+    stamp, ranked = cache.get(name, (None, None))
+    if stamp != agency.revisions:
+        ranked = _ranked(owner, clearance, agency)
+        cache.set(name, (agency.revisions, ranked), HOLDINGS_CACHE_S)
+    left_out = {row.id for row in apart_from or []}
+    ranked = [line for line in ranked if line[0] not in left_out]
+    shown = ranked[(page - 1) * HOLDINGS_PAGE : page * HOLDINGS_PAGE]
+    rows = Property.objects.defer("shape").in_bulk([line[0] for line in shown])
+    return [Holding(rows[id_], *rest) for id_, *rest in shown if id_ in rows], len(ranked)
+
+
+def _ranked(owner: str, clearance: Clearance, agency: Agency) -> list[tuple[int, str, Tally, Tally]]:
+    """Each property's id, key, citizen calls and incidents."""
+    rows = Property.objects.alias(name=Upper("owner")).filter(name=Upper(Value(owner))).only("address", "parcel")
+    keys = {row.id: match_of(row, agency).key for row in rows.order_by("address", "id")}
+    places = dict(Location.objects.filter(key__in=set(keys.values()) - {""}).values_list("id", "key"))
+    counts: dict[tuple[str, str], NDArray] = defaultdict(lambda: np.zeros(len(Tally._fields), int))
+    for kind in ("calls", "incidents"):
+        year = memory.last_days(agency, kind)
+        periods = (Q(), Q(local_date__range=year), Q(local_date__gt=year[1]))
+        sums = {name: Sum("weight", filter=when, default=0) for name, when in zip(Tally._fields, periods, strict=True)}
+        records = Record.objects.visible_to(clearance).filter(kind=kind, location__in=list(places))
+        found = list(records.values_list("location", "codeset").annotate(**sums))
+        codes = memory.described(agency, {line[1] for line in found})
+        for location, codeset, *totals in found:
+            if kind == "incidents" or codes[codeset].initiator == "citizen":
+                counts[places[location], kind] += totals
+    lines = [
+        (id_, key, Tally(*counts[key, "calls"].tolist()), Tally(*counts[key, "incidents"].tolist()))
+        for id_, key in keys.items()
+    ]
+    return sorted(lines, key=lambda line: (-line[2].year, -line[3].year))
 
 
 @memory.until_changed("geobase_revision")

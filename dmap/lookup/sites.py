@@ -3,9 +3,11 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from datetime import date
 from urllib.parse import urlencode
 
 import shapely
+from django.db.models import Max
 from django.urls import reverse
 
 from dmap.accounts.models import Clearance
@@ -65,6 +67,12 @@ class Site:
         )
 
 
+@dataclass(frozen=True)
+class Block:
+    link: str
+    last_alert: date | None  # the day of its latest violent or weapons record
+
+
 def link(key: str, **more: str) -> str:
     return f"{reverse('lookup:address')}?{urlencode({'key': key} | {name: v for name, v in more.items() if v})}"
 
@@ -119,6 +127,15 @@ def block_of(site: Site, agency: Agency) -> str:
         return ""
     first = int(found[1]) // BLOCK_NUMBERS * BLOCK_NUMBERS
     return memory.matcher(agency).gazetteer.geocode(f"{first} BLOCK {found[2]}").key
+
+
+def block_records(site: Site, clearance: Clearance, agency: Agency) -> Block | None:
+    """None unless some records name only the block that this house is on."""
+    key = block_of(site, agency)
+    latest = dict(Scope(key=key).records(clearance, agency).values_list("codeset").annotate(day=Max("local_date")))
+    codes = memory.described(agency, set(latest))
+    alerts = [day for codeset, day in latest.items() if codes[codeset].groups & history.ALERT_GROUPS]
+    return Block(link(key), max(alerts, default=None)) if latest else None
 
 
 @memory.until_changed("geobase_revision")

@@ -32,7 +32,7 @@ def read_ahead() -> None:
 
 
 def read_busiest(agency: Agency) -> None:
-    premises.ties(agency)
+    _ = premises.ties(agency).properties
     counts = Record.objects.exclude(location__key="").values("location__key").annotate(records=Count("*"))
     for key in counts.filter(records__gte=BUSY).order_by("-records").values_list("location__key", flat=True):
         if Agency.current().revisions != agency.revisions:

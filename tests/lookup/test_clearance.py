@@ -4,7 +4,7 @@ from dmap.records.models import Person, Record
 
 
 def test_restricted_records_change_nothing_that_an_uncleared_user_reads(street, reader, add):
-    officer = reader(sees_persons=True)
+    officer, vera = reader(sees_persons=True), Person.objects.get(case_number="24-0001", role="Victim")
 
     def everything():
         tabs = ("history", "nearby", "property", "persons")
@@ -13,19 +13,24 @@ def test_restricted_records_change_nothing_that_an_uncleared_user_reads(street, 
             officer.read(key="88 FAR LN"),
             officer.read("/nearby/", lon=-87.998, lat=43),
             officer.read(q="24-0009"),
+            officer.read(q="C1099"),
+            officer.read(q="vera lindqvist"),
+            officer.read("/owner/", name="Quill Holdings"),
+            officer.read(f"/person/{vera.id}/"),
         ]
         return pages, [officer.suggested(typed) for typed in ("88 fa", "24-00", "C100", "lindq", "zelda", "C1099")]
 
     before = everything()
     add("incidents", "24-0009,2024-03-05 10:00,RAPE,120 OAK ST #5,Open\n")
     add("calls", "C1099,24-0009,2024-03-05 10:00,SHOTS FIRED,88 FAR LN,\n")
+    add("calls", "C1098,24-0009,2024-03-05 10:01,STABBING,100 BLOCK OAK ST,\n")
     add(
         "persons",
         "24-0009,Vera Lindqvist,1980-01-02,Victim,136 OAK ST\n24-0009,Zelda Orr,1970-01-01,Suspect,100 OAK ST\n",
     )
     assert everything() == before
     cleared = reader(sees_restricted=True, sees_persons=True)
-    assert cleared.timeline(q="120 oak #5") == cleared.timeline(q="88 far ln") == [["SHOTS FIRED", "RAPE"]]
+    assert cleared.timeline(q="120 oak #5") == cleared.timeline(q="88 far ln") == [["SHOTS FIRED", "STABBING", "RAPE"]]
     assert cleared.suggested("zelda") == [("Person", "Zelda Orr")]
 
 
@@ -55,3 +60,13 @@ def test_an_earlier_version_is_shown_unless_its_own_code_is_restricted(street, r
     page = officer.read(q="24-0002")
     assert "SIMPLE ASSAULT" in page and "RAPE" not in page and "Earlier version" not in page
     assert "RAPE" in reader(sees_restricted=True).read(q="24-0002")
+
+
+def test_hidden_addresses_push_no_other_off_the_suggestions(street, reader, add):
+    add("incidents", "".join(f"25-{n + 1},2024-03-05 10:00,RAPE,55 RIVA{n:03} CT,Open\n" for n in range(250)))
+    assert reader().suggested("55 riv") == reader().suggested("55") == [("In the records", "55 RIVER RD")]
+
+
+def test_a_restricted_call_hides_no_other_that_has_the_same_filler_for_a_case(street, reader, add):
+    add("calls", "D1,0,2024-03-05 10:00,THEFT,136 OAK ST,\nD2,0,2024-03-06 10:00,RAPE,134 OAK ST,\n")
+    assert reader().timeline(q="136 oak st") == [["THEFT"]]

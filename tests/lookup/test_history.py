@@ -91,9 +91,11 @@ def test_the_busiest_hours_may_run_past_midnight():
 
 
 def test_the_demos_busiest_address_has_the_calls_that_were_planted_there(demo):
-    planted = demo.truth.records("calls").filter(address=demo.truth.busiest_address)
+    planted = demo.truth.records("calls").filter(address=demo.truth.busiest_address.address)
     planted = planted.filter(~planted["form"].is_in(["block", "intersection", "unknown"]))
-    known = history.of(Scope(key=demo.truth.busiest_address.upper()), Clearance(restricted=True), Agency.current())
+    known = history.of(
+        Scope(key=demo.truth.busiest_address.address.upper()), Clearance(restricted=True), Agency.current()
+    )
     assert sum(known.tallies[sort].ever for sort in ("citizen", "officer", "administrative")) == planted.height
 
 
@@ -118,3 +120,24 @@ def test_residents_are_as_of_a_date_and_namesakes_keep_their_own_roles(street, r
     involved = {role: [one.person.name for one in group] for role, group in now["roles"].items()}
     assert involved == {"victim": ["Vera Lindqvist"], "arrestee": ["Anton Brandt"]}
     assert detective.timeline(q="110 oak") == []  # a residence is never a crime location
+
+
+def test_a_blocks_records_are_pointed_to_and_never_join_the_house_at_that_number(street, reader, add):
+    forms = ("100 BLK OAK ST", "100-BLK OAK", "1XX OAK ST", "001XX OAK ST", "100 - 199 BLK OAK ST", "700 BLOCK ELM ST")
+    add("calls", "".join(f"K{n},,2024-03-09 10:00,STABBING,{form},\n" for n, form in enumerate(forms)))
+    officer = reader()
+    assert officer.timeline(q="100 oak st") == [["NOISE COMPLAINT"], SHOOTING]
+    assert officer.timeline(q="100 oak st", scope="parcel") == [["BURGLARY"]]
+    assert officer.timeline(q="100 block oak st") == [["STABBING"]] * 5 + [["THEFT"]]
+    page = officer.read(q="136 oak st")
+    assert "None on record here" in page and "On this block, with no house number Latest 9 Mar 2024" in page
+    assert officer.suggested("715 elm st") == [("In the records", "700 BLOCK ELM ST")]  # a street that no layer has
+
+
+def test_an_owners_busiest_property_comes_first(street, reader, add):
+    add("calls", "".join(f"E{n},,2024-03-05 10:00,NOISE,120 OAK ST,\n" for n in range(2)))
+    holdings = reader(sees_persons=True).get("/owner/", name="quill holdings").context["holdings"]
+    assert [(one.key, one.calls.ever, one.incidents.ever) for one in holdings] == [
+        ("120 OAK ST", 3, 1),
+        ("100 OAK ST", 2, 1),  # without the traffic stop and the restricted case
+    ]

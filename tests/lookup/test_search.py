@@ -54,7 +54,7 @@ def test_a_point_offers_the_nearest_addresses(street, reader):
 
 def test_searches_and_views_are_audited(street, reader):
     detective = reader(sees_persons=True)
-    for typed in ("12", "120", "120 oak", "bran", "brandt"):
+    for typed in ("120 o", "120 oa", "120 oak", "bran", "brandt"):
         hits = detective.get("/search/suggestions/", q=typed).json()["hits"]
     detective.get(hits[0]["link"])
     detective.get(q="120 oak")
@@ -62,9 +62,12 @@ def test_searches_and_views_are_audited(street, reader):
     detective.get("/case/", number="24-0003")
     detective.get("/owner/", name="Mira Tolland")
     detective.get("/nearby/", lon=-88, lat=43)
+    detective.get(q="C1006")
+    detective.get("/cautions/new/", key="120 OAK ST")
+    detective.get("/inbox/")
     logged = AuditEntry.objects.filter(who=detective.user.username).exclude(action="sign in").order_by("id")
     assert list(logged.values_list("action", "typed__text")) == [
-        ("suggest", "12"),  # and not the letters added to it, which showed only the geobase
+        ("suggest", "120 o"),  # and not the letters added to it, which showed only the geobase
         ("suggest", "bran"),
         ("suggest", "brandt"),
         ("view person", None),
@@ -74,6 +77,10 @@ def test_searches_and_views_are_audited(street, reader):
         ("view case", "24-0003"),
         ("view owner", "Mira Tolland"),
         ("view nearby", "-88.000000, 43.000000"),
+        ("search", "C1006"),
+        ("view record", None),
+        ("view address", "120 OAK ST"),
+        ("view inbox", None),
     ]
 
 
@@ -121,3 +128,9 @@ def test_a_new_installation_says_what_to_do(db, reader):
     assert "Nothing found" in officer.read(q="12 oak st")
     assert "No records have been imported" in officer.read(key="12 OAK ST")
     assert "no data" in officer.read("/nearby/", lon=-88, lat=43)
+
+
+def test_a_whole_name_is_found_among_many_that_begin_like_it(street, reader, add):
+    names = [f"Anna Leeds{n}" for n in range(350)] + ["Ann Lee"]
+    add("persons", "".join(f"24-0003,{name},1980-01-02,Witness,\n" for name in names))
+    assert reader(sees_persons=True).suggested("ann lee")[0] == ("Person", "Ann Lee")

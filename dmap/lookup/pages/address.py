@@ -1,5 +1,6 @@
 """The address page, and the page of a bare point."""
 
+import re
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -10,7 +11,7 @@ from dmap.accounts import audit
 from dmap.accounts.access import allow, signed_in
 from dmap.accounts.models import Role
 from dmap.agency import projection
-from dmap.locations.corrections import tidy
+from dmap.geobase.models import Property
 from dmap.locations.models import PRECISIONS, Pile
 from dmap.lookup import cautions, finding, history, memory, nearby, patterns, persons, premises, sites, timeline
 from dmap.lookup.history import History
@@ -19,6 +20,7 @@ from dmap.lookup.pages import search
 from dmap.lookup.pages.asking import PERIODS, RADII, Asking
 from dmap.lookup.scopes import Scope
 from dmap.lookup.sites import Site
+from geocoding import Match
 
 ALERTS_SHOWN = 3
 NEIGHBOURS_LISTED = 8
@@ -34,7 +36,8 @@ def address(request: HttpRequest) -> HttpResponse:
     if not typed:
         return redirect("lookup:search")
     audit.log(request, "search", text=typed)
-    numbered, place = finding.by_number(typed, clearance, agency), sites.by_text(typed, clearance, agency)
+    place = sites.by_text(typed, clearance, agency)
+    numbered = [] if place and " " in typed else finding.by_number(typed, clearance, agency)
     if len(numbered) == 1 and not place:
         return redirect(numbered[0].link)
     # A name may be a street's or a shop's as well as a person's.
@@ -58,7 +61,7 @@ def _page(asking: Asking, site: Site, building: History, typed: str = "") -> Htt
         "site": site,
         "here": site.link,
         "tab": tab,
-        "match": match if match and match.method != "exact" and tidy(typed) != site.label else None,
+        "match": match if match and (match.doubtful or not _is_as_typed(typed, match)) else None,
         "searched": typed,
         "precision": PRECISIONS[site.precision],
         "is_outside": sites.is_outside(site, agency),
@@ -68,11 +71,18 @@ def _page(asking: Asking, site: Site, building: History, typed: str = "") -> Htt
         "past_cautions": past,
         "building": building,
         "parcel": parcel,
+        "on_block": sites.block_records(site, clearance, agency),
         "alerts": timeline.entries(building.newest.get("alerts", [])[:ALERTS_SHOWN], clearance, agency),
         "figures": patterns.figures(building, agency),
         "watch": Watch.objects.filter(user=signed_in(request), key=site.key, unit=site.unit).first(),
     }
     return render(request, f"lookup/{tab}.html", context | PANELS[tab](asking, site, building, parcel))
+
+
+def _is_as_typed(typed: str, match: Match) -> bool:
+    """Whether nothing was changed or dropped. A direction or street type that was only left out needs no remark."""
+    words = set(re.findall(r"\w+", typed.upper())) - {"AND", "AT", "OF", "BLK"}
+    return match.method == "exact" or words <= set(re.findall(r"\w+", match.label))
 
 
 def _scopes(asking: Asking, site: Site, building: History, parcel: History) -> tuple[dict[str, Any], Scope, History]:
@@ -92,11 +102,8 @@ def _scopes(asking: Asking, site: Site, building: History, parcel: History) -> t
 
 def _history(asking: Asking, site: Site, building: History, parcel: History) -> dict[str, Any]:
     context, scope, known = _scopes(asking, site, building, parcel)
-    block = sites.block_of(site, asking.agency)
     charts = [patterns.by_month(known, sort, asking.agency) for sort in ("citizen", "incidents")]
     return (context | asking.timeline(scope, known)) | {
-        "block_link": sites.link(block),
-        "on_block": Scope(key=block).records(asking.clearance, asking.agency).exists(),
         "units": [(unit, count, sites.link(site.key, unit=unit)) for unit, count in building.units.items()],
         "categories": patterns.by_category(known),
         "charts": [chart for chart in (*charts, patterns.by_hour(known)) if chart],
@@ -133,7 +140,9 @@ def _property(asking: Asking, site: Site, *histories: History) -> dict[str, Any]
     others, total, number = [], 0, asking.page()
     if owner:
         others, total = premises.holdings(owner, asking.clearance, asking.agency, apart_from=rows, page=number)
-    return {"properties": rows, "property_count": count, "owner": owner} | holdings_context(others, total, number)
+    has_assessor = bool(rows) or Property.objects.exists()
+    context = {"properties": rows, "property_count": count, "owner": owner, "has_assessor": has_assessor}
+    return context | holdings_context(others, total, number)
 
 
 def holdings_context(holdings: list[premises.Holding], total: int, number: int) -> dict[str, Any]:

@@ -36,6 +36,7 @@ def add_caution(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         cautions.add(form, site, Actor.of(request))
         return redirect(site.link)
+    audit.log(request, "view address", "new caution", text=site.label)
     return render(request, "lookup/caution.html", {"form": form, "site": site})
 
 

@@ -40,12 +40,16 @@ def results(asking: Asking, text: str) -> HttpResponse:
     hits = finding.by_number(text, asking.clearance, asking.agency)
     hits = finding.distinct([*hits, *finding.suggest(text, asking.clearance, asking.agency, MOST_NAMES)])
     match = memory.matcher(asking.agency).match(text)
-    as_typed = sites.link(match.key, unit=match.unit) if match.key and match.x is None else ""
+    as_typed = (
+        sites.link(match.key, unit=match.unit)
+        if match.key and match.x is None and match.method != "street_only"
+        else ""
+    )
     context = {
         "agency": asking.agency,
         "typed": text,
         "hits": hits,
-        "is_cut": sum(hit.kind in ("Person", "Owner") for hit in hits) >= MOST_NAMES,
+        "is_cut": sum(hit.kind in ("Person", "Owner") for hit in hits) >= finding.FEW,
         "reason": match.reason if as_typed else "",
         "as_typed": as_typed if all(hit.link != as_typed for hit in hits) else "",
     }

@@ -21,7 +21,7 @@ _ROWS_PER_WRITE = 50_000
 _writer: ContextVar[Callable[[Callable[[], None]], None]] = ContextVar("writer", default=lambda copy: copy())
 
 
-def read(query: QuerySet[Any, Any] | str, schema: Schema, parameters: Sequence[object] = ()) -> pl.DataFrame:
+def read(query: QuerySet[Any, Any] | str, schema: Schema, parameters: Sequence[Any] = ()) -> pl.DataFrame:
     """The rows of a `values_list` queryset or of SQL. The schema names and types the columns, in order."""
     if not isinstance(query, str):
         try:
@@ -139,10 +139,10 @@ def array(values: pl.Series) -> str:
     return "{" + values.cast(pl.String).str.join(",").item() + "}"
 
 
-def execute(sql: str, parameters: Sequence[object] | Mapping[str, Any] | None = None) -> int:
+def execute(sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> int:
     """Run a statement and return how many rows it touched."""
     with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)  # type: ignore[arg-type]
+        cursor.execute(sql, parameters)
         return cursor.rowcount
 
 

@@ -35,7 +35,8 @@ class Projection:
         """A missing coordinate is NaN, in and out."""
         given = np.asarray(first, float), np.asarray(second, float)
         # pyproj takes an array of one for a scalar, with a warning; a list it leaves alone.
-        a, b = self._transformer.transform(*(v.tolist() if v.size == 1 else v for v in given), direction=direction)
+        x, y = (v.tolist() if v.size == 1 else v for v in given)
+        a, b = self._transformer.transform(x, y, direction=direction)
         return np.where(np.isfinite(a), a, np.nan), np.where(np.isfinite(b), b, np.nan)
 
 

@@ -67,7 +67,7 @@ def _measure_areas(jurisdiction: BaseGeometry) -> None:
     areas = shapes.read(Area.objects.all(), id=pl.Int32)
     if areas.is_empty():
         return
-    measured = shapely.make_valid(projection.local().shapes_to_metres(np.append(shapes.of(areas), jurisdiction)))
+    measured = shapely.make_valid(projection.local().shapes_to_metres(np.array([*shapes.of(areas), jurisdiction])))
     ground, whole = measured[-1], measured[:-1]
     shapely.prepare(ground)
     inside, straddles = whole.copy(), ~shapely.contains(ground, whole)

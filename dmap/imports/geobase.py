@@ -66,7 +66,7 @@ def add(
         report.located = rows.height - report.unlocated
     if report.unlocated:
         report.notes.append(
-            f"{report.unlocated:,} have no point, and no id that a loaded layer has. Their address may still place them."
+            f"{report.unlocated:,} have no point, and no id that a loaded layer has. An address may still place them."
         )
     if report.removed:
         report.warnings.append(f"This is a new edition of the layer, and drops {report.removed:,} earlier features.")
@@ -147,17 +147,17 @@ def _is_new_edition(kind: str, later: pl.DataFrame, earlier: pl.DataFrame) -> bo
         new, old = (shapely.union_all(shapes.of(frame)) for frame in (later, earlier))
         return kind == "boundary" or new.intersection(old).area > NEW_EDITION * old.area
     names = ["name", "wkb"] if kind in ("streets", "context") else ["identity"]
-    shares = (earlier[name].is_in(later[name].implode()).fill_null(False).mean() or 0 for name in names)
-    return later.height > NEW_EDITION * earlier.height and max(shares) > NEW_EDITION  # type: ignore[operator,type-var]
+    repeated = max(int(earlier[name].is_in(later[name].implode()).sum()) for name in names)
+    return min(later.height, repeated) > NEW_EDITION * earlier.height
 
 
 def _stored_form(batch: Batch, rows: pl.DataFrame, report: Report) -> pl.DataFrame:
     if batch.kind == "attributes":
         return _attributes(rows, Options(**batch.options), report)
     if "lon" in rows.columns:
-        points = shapely.points(rows["lon"].to_numpy(), rows["lat"].to_numpy())
+        points = np.asarray(shapely.points(rows["lon"].to_numpy(), rows["lat"].to_numpy()))
         points[rows["lon"].is_null().to_numpy()] = None
-        shape = shapes.as_wkb(np.asarray(points))
+        shape = shapes.as_wkb(points)
         rows = rows.with_columns(wkb=pl.coalesce("wkb", shape) if "wkb" in rows.columns else shape).drop("lon", "lat")
     if batch.kind == "boundary":
         rows = rows.with_columns(name=pl.lit(None, pl.String))
@@ -172,6 +172,7 @@ def _distinct(kind: str, rows: pl.DataFrame) -> pl.DataFrame:
     column = "wkb" if kind == "areas" else "values"
     others = pl.exclude(*IDENTITY[kind], column).drop_nulls().last()
     grouped = rows.group_by(IDENTITY[kind], maintain_order=True).agg(column, others)
+    joined: list[bytes | str]
     if kind == "areas":
         joined = [shapely.union_all(shapely.from_wkb(pieces)).wkb for pieces in grouped[column].to_list()]
     else:

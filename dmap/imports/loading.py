@@ -61,9 +61,8 @@ def source_name(kind: str, given: str | None, file_name: str) -> str:
     if kind == "attributes":
         only = list(Layer.objects.filter(kind="areas").values_list("name", flat=True))
         if not name and len(only) != 1:
-            raise Refusal(
-                f"Name the area layer that these figures describe with --layer: {', '.join(only) or 'import one first'}."
-            )
+            layers = ", ".join(only) or "import one first"
+            raise Refusal(f"Name the area layer that these figures describe with --layer: {layers}.")
         return Layer.of_areas(name or only[0]).name
     if not name:
         stem = file_name.partition(".")[0].replace(":", " ")[:LONGEST_NAME]
@@ -176,9 +175,8 @@ def undo(batch: Batch, work: Work) -> str:
         if batch.status == Batch.Status.UNDONE and work.run.attempts > 1:
             return f"Import {batch.id} is undone."
         if batch.status != Batch.Status.LIVE or source is None:
-            raise Refusal(
-                f"Import {batch.id} ({batch.file_name}) is {batch.get_status_display().lower()}, so there is nothing to undo."
-            )
+            state = batch.get_status_display().lower()
+            raise Refusal(f"Import {batch.id} ({batch.file_name}) is {state}, so there is nothing to undo.")
         changed = (geobase if batch.kind in MODELS else records).remove(source, batch, work.progress)
         batch.status = Batch.Status.UNDONE
         batch.save()

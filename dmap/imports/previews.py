@@ -84,8 +84,8 @@ def _of_others(sample: pl.DataFrame) -> dict[str, kinds.Output]:
         is_point = shapely.get_dimensions(drawn) == 0
         spots = zip(*shapes.points_of(drawn[is_point]), strict=True)
         description = _map(maps.Point(lon, lat, "", maps.Key("In this file"), radius=3) for lon, lat in spots)
-        lines = [shape.boundary if shape.area else shape for shape in shapely.simplify(drawn[~is_point], 1e-4)]
-        lines = shapely.get_parts(lines)
+        simple = shapely.simplify(drawn[~is_point], 1e-4)
+        lines = shapely.get_parts([shape.boundary if shape.area else shape for shape in simple])
         lines = lines[shapely.get_num_coordinates(lines).cumsum() <= MOST_VERTICES]
         shown["map"] = (
             description.with_outline("In this file", shapely.multilinestrings(lines)) if len(lines) else description

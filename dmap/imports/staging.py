@@ -89,6 +89,8 @@ class Stage:
         is_incidents = self._batch.kind == "incidents"
         return rows.select(
             "row",
+            # A count booked again in a later month is a further entry, though the rest of its row is the same.
+            pl.concat_str("fingerprint", "booked", separator="@", ignore_nulls=True),
             "start",
             "end",
             "reported",
@@ -96,8 +98,6 @@ class Stage:
             "count",
             "disposition",
             "extra",
-            # A count booked again in a later month is a further entry, though the rest of its row is the same.
-            fingerprint=pl.concat_str("fingerprint", "booked", separator="@", ignore_nulls=True),
             kind=_report_kind() if is_incidents else pl.lit(self._batch.kind),
             # The date leads a made-up key, so that the files of different months seldom have to be compared.
             key=pl.coalesce("id", pl.concat_str(pl.lit(NO_ID), day.cast(pl.Int32), pl.lit("."), same_event))

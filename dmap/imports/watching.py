@@ -39,7 +39,7 @@ def look() -> None:
 
 
 def _is_finished(path: Path) -> bool:
-    # A link could name any file that DMAP can read. Copying may keep the old modification time, but not the change time.
+    # A link could name any file that DMAP can read. A copy may keep its old mtime, but not its ctime.
     is_plain = path.is_file() and not path.is_symlink()
     is_draft = path.name.startswith((".", "~$")) or path.suffix.lower() in UNFINISHED
     return is_plain and not is_draft and time.time() - path.stat().st_ctime >= STILL_S

@@ -70,11 +70,15 @@ def describe(codeset_ids: Iterable[int]) -> dict[int, Described]:
 def with_codesets(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
     """Swap the text columns `codes` and `earlier` for `codeset_id`, adding the codes and sets that are new."""
     pairs = frame.select("codes", "earlier").unique().sort("codes", "earlier")
-    texts = [[joined.split(SEPARATOR) if joined else [] for joined in pair] for pair in pairs.iter_rows()]
+    texts: list[list[list[str]]] = [
+        [joined.split(SEPARATOR) if joined else [] for joined in pair] for pair in pairs.iter_rows()
+    ]
     code_ids = _code_ids(source, {text for pair in texts for listed in pair for text in listed})
     wanted = [tuple(tuple(code_ids[text] for text in listed) for listed in pair) for pair in texts]
     ours = CodeSet.objects.filter(Q(codes__overlap=list(code_ids.values())) | Q(codes=[]))
-    known = {(tuple(codes), tuple(old)): id_ for id_, codes, old in ours.values_list("id", "codes", "earlier")}
+    known: dict[tuple, int] = {
+        (tuple(codes), tuple(old)): id_ for id_, codes, old in ours.values_list("id", "codes", "earlier")
+    }
     # Restricted until `refresh` has looked.
     new = [CodeSet(codes=list(pair[0]), earlier=list(pair[1]), restricted=True) for pair in wanted if pair not in known]
     known |= {(tuple(made.codes), tuple(made.earlier)): made.id for made in CodeSet.objects.bulk_create(new, 5000)}

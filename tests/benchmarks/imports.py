@@ -17,7 +17,7 @@ from tests.runtime.processes import DMAP, environ
 CALLS_PER_RECORD = 0.7  # the generator makes somewhat more
 FINISHED_ROWS = """
 SELECT record.id, key, case_number, start, local_date, codeset_id, disposition, address, point
-FROM (SELECT id, key, case_number, start, local_date, codeset_id, disposition, location_id FROM records_record) AS record
+FROM records_record AS record
 JOIN (SELECT id, address, point FROM locations_location) AS place ON place.id = location_id ORDER BY record.id
 """
 PLAIN_TABLE = """
@@ -31,9 +31,7 @@ CREATE INDEX ON plain USING gist (point)
 def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench imports", description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000], help="such as: 1000000 10000000")
-    print(
-        f"{'rows':>11}{'addresses':>11}{'import s':>10}{'rows/s':>9}{'peak MB':>9}{'COPY s':>8}{'rows/s':>9}{'ratio':>7}"
-    )
+    print("       rows  addresses  import s   rows/s  peak MB  COPY s   rows/s  ratio")
     for rows in parser.parse_args(argv).rows:
         with cities.copy_of_city(0) as folder, running(folder) as services:
             path = first_calls(rows, folder.with_name("calls.csv"))

@@ -139,9 +139,9 @@ def test_the_same_file_read_another_way_is_not_stored_again(town, load):
 
 def test_counts_sum_across_files_and_unmatched_retractions_stay_negative(town, load):
     head = "Complaint,Date,Offense,Address,Count\n"
-    first = (
-        head
-        + "A,2024-05-03 10:00,THEFT,100 OAK ST,1\nB,2024-05-04 10:00,THEFT,100 OAK ST,1\n,2024-05-05 10:00,ARSON,102 OAK ST,1\n"
+    first = head + (
+        "A,2024-05-03 10:00,THEFT,100 OAK ST,1\nB,2024-05-04 10:00,THEFT,100 OAK ST,1\n"
+        ",2024-05-05 10:00,ARSON,102 OAK ST,1\n"
     )
     second = head + (
         "A,2024-05-03 10:00,THEFT,100 OAK ST,-1\nA,2024-05-03 10:00,ROBBERY,100 OAK ST,1\n"
@@ -218,7 +218,8 @@ def test_a_filter_is_not_repeated_unasked(town, load):
 
 
 def test_kept_columns_can_be_filtered(town, load, exported):
-    text = "Incident Number,Date,Offense,Address,Weapon\n1,2024-05-03 10:00,ROBBERY,100 OAK ST,Gun\n2,2024-05-03 11:00,ROBBERY,100 OAK ST,\n"
+    text = "Incident Number,Date,Offense,Address,Weapon\n1,2024-05-03 10:00,ROBBERY,100 OAK ST,Gun\n"
+    text += "2,2024-05-03 11:00,ROBBERY,100 OAK ST,\n"
     load(text, "--keep", "Weapon")
     assert exported("id", "Weapon", where="Weapon:gun") == [("1", "Gun")]
 

@@ -80,8 +80,9 @@ def test_a_failed_load_shows_its_reason(db, dmap, client_as, tmp_path):
     (tmp_path / "empty.csv").write_text("id,date\n")
     with pytest.raises((Refusal, CommandError)):
         dmap("import", "incidents", tmp_path / "empty.csv")
-    page = status(client_as("admin")).text
-    assert "Failed" in page and "empty.csv has no rows of data" in page
+    for cleared in (True, False):  # a reason can quote a row
+        page = status(client_as("admin", sees_restricted=cleared, sees_persons=True)).text
+        assert "Failed" in page and ("empty.csv has no rows of data" in page) == cleared
 
 
 def test_the_complete_through_date_is_stated_audited_and_taken_back(db, client_as, tmp_path):

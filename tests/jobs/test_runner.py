@@ -1,4 +1,5 @@
 import threading
+from contextlib import suppress
 
 import pytest
 from django.db import connections, transaction
@@ -74,10 +75,8 @@ def test_a_failure_is_recorded_without_the_data_in_its_exception(submit, error, 
         raise error
 
     run = submit(fail)
-    try:
+    with suppress(KeyError):  # it goes on to the worker's log
         runner.execute(run.id)
-    except KeyError:  # for the worker's log
-        pass
     run.refresh_from_db()
     assert run.status == "failed" and shown in run.error and "Ann" not in run.error
 

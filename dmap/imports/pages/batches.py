@@ -59,7 +59,7 @@ def _start(request: HttpRequest, form: UploadForm) -> list[Batch]:
     return batches
 
 
-def _may_read(request: HttpRequest, batch: Batch) -> bool:
+def is_readable(request: HttpRequest, batch: Batch) -> bool:
     """A file's rows may be restricted or name persons. Whoever sent the file has seen them already."""
     user = signed_in(request)
     is_public = batch.kind in MODELS and batch.kind != "properties" and batch.status == Batch.Status.LIVE
@@ -73,7 +73,7 @@ def _is_busy(batch: Batch) -> bool:
 @allow(Role.ADMIN)
 def batch_page(request: HttpRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch.objects.select_related("run"), id=batch_id)
-    may_read, report = _may_read(request, batch), batch.report or {}
+    may_read, report = is_readable(request, batch), batch.report or {}
     context: dict[str, Any] = {"batch": batch, "run": batch.run, "busy": _is_busy(batch), "may_read": may_read}
     if _is_busy(batch):
         return render(request, "imports/batch.html", context)
@@ -134,7 +134,7 @@ def discard(request: HttpRequest, batch_id: int) -> HttpResponse:
 @allow(Role.ADMIN)
 def download(request: HttpRequest, batch_id: int, what: str) -> FileResponse:
     batch = get_object_or_404(Batch, id=batch_id)
-    if not _may_read(request, batch):
+    if not is_readable(request, batch):
         raise PermissionDenied
     audit.log(request, "download", f"import {batch.id}: {what}")
     if what == "original":

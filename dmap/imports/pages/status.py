@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
@@ -19,6 +19,7 @@ from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase.models import Address, Area, Attributes, Feature, Jurisdiction, Layer, Parcel, Place, Property, Street
 from dmap.imports import health, watching
+from dmap.imports.pages.batches import is_readable
 from dmap.imports.reading import RECORD_KINDS
 from dmap.records import coverage
 from dmap.records.fields import Day
@@ -43,13 +44,13 @@ def status(request: HttpRequest) -> HttpResponse:
     layers = _layers()
     has_records = any(feed.source.covered_from for feed in feeds)
     steps = _steps(agency, {layer["kind"] for layer in layers}, has_records)
-    waiting = Batch.objects.filter(status=Batch.Status.WAITING).select_related("run")
+    waiting = Batch.objects.filter(status=Batch.Status.WAITING)
     persons = dict(Person.objects.visible_to(clearance).values_list("source").annotate(rows=Count("*")))
     context = {
         "steps": steps,
         "steps_left": sum(not step.done for step in steps),
         "has_records": has_records,
-        "waiting": waiting[:MOST_LOADS],
+        "waiting": _loads(request, waiting),
         "waiting_count": waiting.count(),
         "feeds": feeds,
         "persons": [(source, persons.get(source.id, 0)) for source in Source.objects.filter(kind="persons")],
@@ -130,11 +131,16 @@ def source_page(request: HttpRequest, source_id: int) -> HttpResponse:
     context = {
         "source": source,
         "feed": health.of(source, signed_in(request).clearance) if source.kind in RECORD_KINDS else None,
-        "batches": Batch.objects.filter(kind=source.kind, source_name=source.name).select_related("run")[:MOST_LOADS],
+        "batches": _loads(request, Batch.objects.filter(kind=source.kind, source_name=source.name)),
         "folder": watching.folder_of(source),
         "error": error,
     }
     return render(request, "imports/source.html", context, status=400 if error else 200)
+
+
+def _loads(request: HttpRequest, batches: QuerySet[Batch]) -> list[tuple[Batch, bool]]:
+    """Each with whether this admin may read its error, which can quote a row."""
+    return [(batch, is_readable(request, batch)) for batch in batches.select_related("run")[:MOST_LOADS]]
 
 
 def _state_through(request: HttpRequest, source: Source) -> None:

@@ -47,7 +47,7 @@ def title(crs: str) -> str:
 
 
 @lru_cache(maxsize=32)
-def _transformer(crs: str) -> Transformer:
+def transformer(crs: str) -> Transformer:
     try:
         return Transformer.from_crs(_parse(crs), WGS84, always_xy=True)
     except ProjError as error:
@@ -58,8 +58,8 @@ def to_wgs84(crs: str, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     if crs == WGS84:
         return x, y
     if len(x) == 1:  # pyproj takes an array of one for a scalar
-        return tuple(np.array(part) for part in _transformer(crs).transform(x.tolist(), y.tolist()))  # type: ignore[return-value]
-    return _transformer(crs).transform(x, y)
+        return tuple(np.array(part) for part in transformer(crs).transform(x.tolist(), y.tolist()))  # type: ignore[return-value]
+    return transformer(crs).transform(x, y)
 
 
 def widen(box: Box, at_least_degrees: float, by_size: float) -> Box:

@@ -33,7 +33,7 @@ class Command(commands.Command):
         values = model_to_dict(user, users.AccountForm.Meta.fields) | {"role": role or user.role}
         values |= {f"sees_{clearance}": True for clearance in options["grant"]}
         values |= {f"sees_{clearance}": False for clearance in options["revoke"]}
-        values["is_active"] |= action == "unlock"
+        values["is_active"] = user.is_active or action == "unlock"
         commands.checked(users.AccountForm(values, instance=user))
         password = users.save(user, Actor.system())
         if action == "reset":

@@ -94,7 +94,9 @@ def find_details(search: Search) -> None:
     ]
     search.pick("count", counts, lambda values: cells.share(values, r"^[-+]?\d{1,3}(?:[.,]0+)?$") > 0.8)
     if search.has("count"):
-        search.pick("booked", [r"(coded|booked|posted|counted|entry|report(ed|ing)?|stat)(month|period)|period"], is_dates)
+        search.pick(
+            "booked", [r"(coded|booked|posted|counted|entry|report(ed|ing)?|stat)(month|period)|period"], is_dates
+        )
     search.pick("zone", _ZONES)
     search.pick("zip", ZIP_NAMES)
     outcomes = [r"(call|final|case|ucr)?dispo(sition)?(desc|description|text)?", r".*(disposition|outcome).*"]

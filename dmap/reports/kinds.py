@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from django.http import QueryDict
 
 from dmap.accounts.audit import Actor
+from dmap.reports import making
 
 
 @dataclass(frozen=True)
@@ -18,4 +20,7 @@ class Report:
     write: Callable[[QueryDict, Actor, Path], list[str]]
 
 
-REPORTS: dict[str, Report] = {}
+REPORTS: dict[str, Report] = {
+    "address": Report("address from to restricted", (".pdf",), partial(making.write, "address")),
+    "school-zone": Report("address limit", (".pdf",), partial(making.write, "school-zone")),
+}

@@ -14,7 +14,7 @@ from dmap.accounts.models import AuditEntry, Role
 OPEN_TO = {
     "public": "health accounts:sign-in",
     "officer": "home accounts:sign-out accounts:password jobs:run jobs:progress jobs:cancel jobs:download outputs:tile "
-    "maps:* lookup:*",
+    "maps:* lookup:* reports:address reports:school-zone reports:made",
     "analyst": "jobs:runs records:export studies:* review:*",
     "admin": "accounts:accounts accounts:account accounts:audit imports:*",
 }

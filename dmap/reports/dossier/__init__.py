@@ -1,0 +1,1 @@
+"""The dossier on a problem property or a nuisance bar."""

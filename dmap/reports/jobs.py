@@ -1,0 +1,3 @@
+"""Importing a module declares its kinds of run."""
+
+from dmap.reports import making  # noqa: F401

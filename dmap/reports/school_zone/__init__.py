@@ -1,0 +1,1 @@
+"""How far an address is from the schools and playgrounds around it."""

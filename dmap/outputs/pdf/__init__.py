@@ -72,6 +72,25 @@ class Rows:
     right: Sequence[int] = ()  # the columns of figures
     strong: Sequence[int] = ()  # the rows in bold
     notes: Sequence[str] = ()
+    over: Sequence[tuple[str, int]] = ()  # a row above the headings: each text, and how many columns it spans
+    rises: Sequence[Sequence[int]] = ()  # the row and column of each cell to tint as a rise
+    falls: Sequence[Sequence[int]] = ()
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A few large numbers side by side."""
+
+    items: Sequence[tuple[str, str, str]]  # what it is, the number, and a line under it
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture that is already drawn."""
+
+    path: Path
+    alt: str
+    height: float = 0.8
 
 
 @dataclass(frozen=True)
@@ -82,7 +101,7 @@ class Picture:
     height: float = 0.8
 
 
-Block = str | Heading | Paragraph | Bullets | Pairs | Rows | Picture | Findings | Output
+Block = str | Heading | Paragraph | Bullets | Pairs | Rows | Figures | Image | Picture | Findings | Output
 
 
 @dataclass(frozen=True)
@@ -159,6 +178,9 @@ def _parts(block: Block, folder: Path) -> list[dict[str, Any]]:
             path = folder / f"{len(list(folder.iterdir()))}.png"
             path.write_bytes(drawing.png(block.output))
             return [{"kind": "picture", "file": path.name, "alt": block.output.title, "height": block.height}]
+        case Image():
+            path = Path(shutil.copy(block.path, folder / f"{len(list(folder.iterdir()))}{block.path.suffix}"))
+            return [{"kind": "picture", "file": path.name, "alt": block.alt, "height": block.height}]
         case Rows():
             return [vars(block) | {"kind": "rows", "shares": _shares(block)}]
     return [vars(block) | {"kind": type(block).__name__.lower()}]

@@ -44,12 +44,15 @@
   set text(if one.headings.len() > 8 { 8pt } else { 9pt })
   set par(leading: 0.4em)
   set table.cell(breakable: false)
+  let head = if one.over == () { 0 } else { 1 }
+  let starts = range(1, one.over.len()).map(at => one.over.slice(0, at).map(span => span.last()).sum())
   block(breakable: one.rows.len() > 8, table(
     columns: one.shares.map(share => if share == 0 { auto } else { share * 1fr }),
-    align: (x, y) => (if x in one.right { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x: 4pt, y: 3.5pt),
-    stroke: (x, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.3pt + rule }),
-    table.header(..one.headings.map(words => context {
+    align: (x, y) => (if x in one.right { right } else { left }) + (if y == head { bottom } else { top }),
+    inset: (x: if one.headings.len() > 10 { 2.5pt } else { 4pt }, y: 3.5pt),
+    fill: (x, y) => if (y - head - 1, x) in one.rises { rgb("#fbdcd2") } else if (y - head - 1, x) in one.falls { rgb("#d5e6f3") },
+    stroke: (x, y) => (bottom: if y == head { 0.7pt + ink } else { 0.3pt + rule }, left: if x in starts { 0.5pt + rule }),
+    table.header(..one.over.map(((words, span)) => table.cell(colspan: span, align: center, strong(words))), ..one.headings.map(words => context {
       // A heading wraps rather than widen a column of figures.
       box(width: calc.min(measure(strong(words)).width, 8em.to-absolute()) + 0.1pt, strong(words))
     })),
@@ -57,6 +60,12 @@
   ))
   for words in one.notes { note(words) }
 }
+#let figures(items) = grid(
+  columns: (1fr,) * items.len(), column-gutter: 8pt, fill: rgb("#edf3fc"), inset: 9pt,
+  ..items.map(((what, number, under)) => stack(
+    spacing: 7pt, text(9.5pt, muted, what), text(22pt, weight: "bold", number), text(9pt, under),
+  )),
+)
 #let picture(one) = layout(room => {
   let wide = image(one.file, alt: one.alt, width: room.width)
   let tallest = room.height * one.height
@@ -79,6 +88,7 @@
   else if one.kind == "paragraph" { paragraph(one) }
   else if one.kind == "bullets" { list(spacing: 0.7em, ..one.items) }
   else if one.kind == "pairs" { pairs(one.items) }
+  else if one.kind == "figures" { figures(one.items) }
   else if one.kind == "rows" { rows(one) }
   else if one.kind == "picture" { picture(one) }
 }

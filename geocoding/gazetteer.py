@@ -14,12 +14,13 @@ from typing import ClassVar
 
 from geocoding.choosing import ONE_PLACE_M
 from geocoding.geobase import Geobase
+from geocoding.house_numbers import written
 from geocoding.index import Index
 from geocoding.names import clean, place_name
 from geocoding.parsing import LONGEST_TEXT, Reading, read
 from geocoding.results import Candidate, Match, Precision, Spot, unlocated
 from geocoding.short_cut import plain_street
-from geocoding.steps import Knowledge, locate
+from geocoding.steps import Knowledge, as_numbered, locate
 from geocoding.suggestions import Suggester
 from geocoding.towns import Towns
 
@@ -27,7 +28,7 @@ from geocoding.towns import Towns
 class Gazetteer:
     """An immutable index of one geobase, safe to share between threads."""
 
-    FORMAT: ClassVar[int] = 7  # rises whenever a saved gazetteer would differ from one built afresh
+    FORMAT: ClassVar[int] = 8  # rises whenever a saved gazetteer would differ from one built afresh
 
     def __init__(self, known: Knowledge, suggester: Suggester) -> None:
         self._known = known
@@ -105,14 +106,14 @@ class Gazetteer:
             return unlocated("no_parcel", "No parcel has that id.", parcel and f"PARCEL {parcel}")
         street, number, x, y = found
         label = key = f"PARCEL {parcel}"
-        if street is not None:
-            label, key = f"{number} {index.labels[street]}", f"{number} {index.keys[street]}"
+        if street is not None and number is not None:
+            label, key = f"{written(number)} {index.labels[street]}", f"{written(number)} {index.keys[street]}"
         return Match(x, y, "parcel", Precision.address, "Located by its parcel id.", key, "", parcel, label)
 
     def suggest(self, text: str, limit: int = 8) -> list[Candidate]:
         """What a half-typed text may become, likeliest first."""
         found: list[Spot] = []
-        for spot in self._suggester.spots(read(text, self._known.towns.names)):
+        for spot in self._suggester.spots(as_numbered(self._known.index, read(text, self._known.towns.names))):
             if len(found) >= limit:
                 break
             if all(spot.label != other.label or dist(spot.point, other.point) > ONE_PLACE_M for other in found):
@@ -142,7 +143,7 @@ def home_towns(texts: Iterable[str | None], gazetteer: Gazetteer) -> list[str]:
     """The suffixes in a file that mean this town, commonest first, and then the state if the file names it.
 
     The file's usual suffix does, if the geobase has most of its addresses. So does any other that is common and whose
-    addresses the geobase has nearly all of: a postal name for part of the town.
+    addresses the geobase has nearly all of: a postal name for part of the town. A rare one needs the very doors.
     """
     known = gazetteer._known
     anywhere = replace(known, towns=Towns(()))
@@ -160,7 +161,7 @@ def home_towns(texts: Iterable[str | None], gazetteer: Gazetteer) -> list[str]:
         else:
             # A neighbour's suffix is rare, though its strings are often found: they lie on boundary streets.
             common = len(by_suffix[suffix]) >= max(10, 0.02 * len(readings))
-            is_home = common and _share_found(anywhere, tried) >= 0.9
+            is_home = (common and _share_found(anywhere, tried) >= 0.9) or _has_doors_of(anywhere, tried)
         home += [suffix] * is_home
     states = Counter(reading.suffix.state for reading in readings if reading.suffix.town and reading.suffix.state)
     ours = (reading.suffix for reading in readings if reading.suffix.town in (*home, *known.towns.names))
@@ -172,3 +173,11 @@ def home_towns(texts: Iterable[str | None], gazetteer: Gazetteer) -> list[str]:
 def _share_found(known: Knowledge, readings: list[Reading]) -> float:
     matches = [locate(known, reading, "") for reading in readings]
     return sum(m.x is not None and not m.doubtful and m.method != "nearest" for m in matches) / len(matches)
+
+
+def _has_doors_of(known: Knowledge, readings: list[Reading]) -> bool:
+    """Nearly all of them, on several streets: the suffix is a neighbourhood, or a village of this county."""
+    houses = [locate(known, reading, "") for reading in readings if reading.number and not reading.number.is_block]
+    doors = {match.key for match in houses if match.method == "exact"}
+    streets = {key.partition(" ")[2] for key in doors}
+    return len(doors) >= max(10, 0.9 * len({match.key for match in houses})) and len(streets) >= 5

@@ -8,6 +8,8 @@ from geocoding.words import PLAIN_TYPE, either
 
 BLOCK_NUMBERS = 100
 WIDEST_BUILDING = 60  # in house numbers; a wider range is a stretch of street
+# Where 37-12 is one house, as in Queens and Hawaii, it is held as one number, above all plain ones.
+HYPHENATED, _PER_FIRST_PART = 10**7, 10**4
 
 
 class Number(NamedTuple):
@@ -16,6 +18,19 @@ class Number(NamedTuple):
     is_block: bool = False
     unit: str = ""
     note: str = ""
+    hyphenated: int = 0  # the house that it is on a street of hyphenated numbers
+
+
+def hyphenated(first: int, second: int) -> int:
+    return HYPHENATED + first * _PER_FIRST_PART + second
+
+
+def first_part(house: int) -> int:
+    return (house - HYPHENATED) // _PER_FIRST_PART
+
+
+def written(house: int) -> str:
+    return str(house) if house < HYPHENATED else f"{first_part(house)}-{house % _PER_FIRST_PART:02}"
 
 
 _BLOCK_WORD = r"(?:BLOCK|BLK|BLCK)S?\b(?: OF\b)?"
@@ -75,9 +90,14 @@ def _masked(found: re.Match[str]) -> Number:
     return Number(first, first + size - 1, is_block=True)
 
 
-def _range_end(first: int, written: str) -> int:
+def _range_end(first: int, ending: str) -> int:
     """411-5 ends at 415."""
-    return int(str(first)[: -len(written)] + written)
+    return int(str(first)[: -len(ending)] + ending)
+
+
+def _two_numbers(found: re.Match[str]) -> Number:
+    is_one = "-" in found[0] and len(found[1]) <= 3 and 2 <= len(found[2]) <= 4
+    return _range(found)._replace(hyphenated=hyphenated(int(found[1]), int(found[2])) if is_one else 0)
 
 
 def _range(found: re.Match[str]) -> Number:
@@ -93,7 +113,8 @@ def _range(found: re.Match[str]) -> Number:
 def _spreadsheet_date(found: re.Match[str]) -> Number:
     """A spreadsheet shows 11-13 as 13-Nov, and 11-45 as Nov-45."""
     first, second = words.MONTHS[found[2] or found[3]], int(found[1] or found[4])
-    return Number(first, first, note=f"Read {found[0].strip()} as {first}-{second}, which a spreadsheet made a date.")
+    note = f"Read {found[0].strip()} as {first}-{second}, which a spreadsheet made a date."
+    return Number(first, first, note=note, hyphenated=hyphenated(first, second))
 
 
 def _lettered(found: re.Match[str]) -> Number:
@@ -104,7 +125,7 @@ def _lettered(found: re.Match[str]) -> Number:
 _NUMBER_FORMS = (
     (_BLOCK, _block),
     (_MASKED, _masked),
-    (_RANGE, _range),
+    (_RANGE, _two_numbers),
     (_DATE, _spreadsheet_date),
     (_LETTERED, _lettered),
     (_GRID, _lettered),

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from math import dist, hypot
 
-from geocoding.house_numbers import BLOCK_NUMBERS, Number
+from geocoding.house_numbers import BLOCK_NUMBERS, Number, hyphenated, written
 from geocoding.index import BOTH_SIDES, Index, Moved, Point
 from geocoding.results import Precision, Spot
 
@@ -24,8 +24,9 @@ _MOVED = {
 
 def on_street(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
     """The spots from the surest way that gives any."""
-    # Clerks write 0 for a number that they do not know.
-    for way in BLOCK_WAYS if number.is_block else HOUSE_WAYS if number.first else (exact_address,):
+    # Clerks write 0 for a number that they do not know, and 37-12 may be no unit of 37 but a house far from it.
+    needs_door = not number.first or (number.hyphenated and number.unit)
+    for way in BLOCK_WAYS if number.is_block else (exact_address,) if needs_door else HOUSE_WAYS:
         if spots := way(index, street, number, unit):
             return spots
     return []
@@ -43,9 +44,18 @@ def at_door(index: Index, street: int, door: int, unit: str = "") -> Spot:
     if unit and not moved and (door, unit) in index.units:
         x, y, own_parcel = index.units[door, unit]
         parcel = own_parcel or parcel
-    number = index.numbers[door]
+    number = written(index.numbers[door])
     label, key = f"{number} {index.labels[street]}", f"{number} {index.keys[street]}"
     return Spot(label, key, x, y, Precision.address, parcel, index.zips[door], "exact", _MOVED[moved], False)
+
+
+def hyphen_left_out(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
+    """3712 for the door 37-12."""
+    if street not in index.hyphenated or not 100 <= number.first < 10**5:
+        return []
+    house = hyphenated(*divmod(number.first, 100))
+    spots = exact_address(index, street, Number(house, house), unit)
+    return [spot.with_reason(f"Read {number.first} as {written(house)}.") for spot in spots]
 
 
 def renamed_street(index: Index, street: int, number: Number, unit: str) -> list[Spot]:
@@ -102,7 +112,7 @@ def _between(index: Index, street: int, house: int, reach: int, apart_m: float) 
         return []
     share = (house - numbers[low]) / (numbers[high] - numbers[low])
     point = (index.x[low] + share * dx, index.y[low] + share * dy)
-    reason = f"No such number; placed between {numbers[low]} and {numbers[high]}."
+    reason = f"No such number; placed between {written(numbers[low])} and {written(numbers[high])}."
     return [_estimate(index, street, house, point, index.zips[low], "between", reason)]
 
 
@@ -125,7 +135,7 @@ def nearest_number(index: Index, street: int, number: Number, unit: str) -> list
     if abs(other - house) * _metres_per_number(known) > REACH_M:
         return []
     spot = _estimate(
-        index, street, house, point, zip_code, "nearest", f"No such number; placed at the nearest, {other}."
+        index, street, house, point, zip_code, "nearest", f"No such number; placed at the nearest, {written(other)}."
     )
     return [spot._replace(doubtful=abs(other - house) > SURE_REACH_NUMBERS)]
 
@@ -136,7 +146,7 @@ def _metres_per_number(known: list[tuple[int, Point, str]]) -> float:
 
 
 def _estimate(index: Index, street: int, house: int, point: Point, zip_code: str, method: str, reason: str) -> Spot:
-    label, key = f"{house} {index.labels[street]}", f"{house} {index.keys[street]}"
+    label, key = f"{written(house)} {index.labels[street]}", f"{written(house)} {index.keys[street]}"
     return Spot(label, key, *point, Precision.interpolated, "", zip_code, method, reason)
 
 
@@ -178,10 +188,18 @@ def _block(index: Index, street: int, number: Number, point: Point, zip_code: st
 
 def numbers_text(number: Number) -> str:
     if not number.is_block:
-        return str(number.first)
+        return written(number.first)
     ends_hundred = number.last + 1 == (number.first // BLOCK_NUMBERS + 1) * BLOCK_NUMBERS
     return f"{number.first} BLOCK" if ends_hundred else f"{number.first}-{number.last} BLOCK"
 
 
-HOUSE_WAYS = (exact_address, renamed_street, between_next_doors, along_range, between_neighbours, nearest_number)
+HOUSE_WAYS = (
+    exact_address,
+    hyphen_left_out,
+    renamed_street,
+    between_next_doors,
+    along_range,
+    between_neighbours,
+    nearest_number,
+)
 BLOCK_WAYS = (block_by_range, block_by_doors)

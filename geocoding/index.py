@@ -10,6 +10,7 @@ from itertools import pairwise
 from math import dist, inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from geocoding.house_numbers import HYPHENATED
 from geocoding.streets import StreetFinder
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ class Index:
         doors = tables["doors"]
         self.door_ranges = self._ranges_by_street(doors)
         self.numbers, self.x, self.y, self.moved = (_plain(doors[name]) for name in ("number", "x", "y", "moved"))
+        self.hyphenated = frozenset(doors["street"].filter(doors["number"] >= HYPHENATED).unique())  # streets
         self.parcels, self.zips = Texts(doors["parcel"]), Texts(doors["zip"])
         self.units = {(door, unit): (x, y, parcel) for door, unit, x, y, parcel in tables["units"].iter_rows()}
 

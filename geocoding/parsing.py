@@ -29,7 +29,11 @@ class Reading(NamedTuple):
     unit: str
 
 
-_AFTER_NAME = re.compile(r"[A-Z]{2}[ /-]+(?=\d{1,6}[A-Z]? \w)")
+_AFTER_NAME = re.compile(r"([A-Z]{2,})[ /-]+(?=\d{1,6}[A-Z]? \w)")
+# The number after one of these is no house's.
+_OWN_A_NUMBER = words.ROUTE_WORDS.union(words.UNIT_WORDS, ("HWY", "RT", "RTE", "IH", "INTERSTATE", "BOX", "RR", "POLE"))
+_MARKER = r"(?:MM|MP|MILE ?MARKER|MILE ?POST|EXIT)"
+_MILE_MARKER = re.compile(rf"\b(?:{_MARKER}|(?<!\d )MILE)[ #-]*\d|^\d[\d.]* ?{_MARKER}\b")
 _WORD_JOIN = re.compile(r" (?:AND|AT|NEAR|BETWEEN|BTWN|(?:[NSEW]|NORTH|SOUTH|EAST|WEST) OF) ")
 NOTHING = Reading("", None, Where("", "", (), ""), NO_SUFFIX, "")
 
@@ -44,6 +48,8 @@ def read(text: str, towns: tuple[str, ...] = ()) -> Reading:
     suffix = read_suffix(tail) if tail else NO_SUFFIX
     if suffix.body:
         body = join_body(body.strip(), suffix.body)
+    if suffix.quadrant:
+        body = f"{body.strip()} {suffix.quadrant}"
     if not suffix.town:
         body, suffix = cut_town(body.strip(), suffix, towns)
     body = body.strip(" -/&")
@@ -77,8 +83,21 @@ def _read_where(text: str) -> Where:
 def without_leading_name(reading: Reading) -> Reading | None:
     """The address in "CORNER STORE 12 OAK ST"."""
     found = None if reading.number else _AFTER_NAME.search(reading.body)
-    inner = read(reading.body[found.end() :], ()) if found else NOTHING
+    inner = read(reading.body[found.end() :], ()) if found and found[1] not in _OWN_A_NUMBER else NOTHING
     return inner._replace(suffix=reading.suffix) if inner.number else None
+
+
+def _is_route(street: str) -> bool:
+    name = street_name(street)
+    return name.type in ("HWY", "FWY", "EXPY", "TPKE") or (name.name[-1:].isdigit() and name.name[0].isalpha())
+
+
+def is_mile_marker(reading: Reading) -> bool:
+    """I-35 MM 120, EXIT 14 I-35 and 14.5 HWY 7."""
+    body = reading.body
+    if reading.number and body.startswith(f"{reading.number.first}."):
+        return _is_route(reading.where.street)
+    return ("M" in body or "X" in body) and bool(_MILE_MARKER.search(body))
 
 
 def is_no_place(reading: Reading) -> bool:

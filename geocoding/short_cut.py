@@ -48,7 +48,7 @@ class PlainStreet:
 
 def plain_street(known: Knowledge, rest: str) -> PlainStreet | None:
     reading = read_after_number(rest, known.towns.names)
-    if not reading or reading.where.crosses:
+    if not reading or reading.where.crosses or reading.suffix.quadrant:
         return None
     if known.towns.is_elsewhere(reading.suffix.town, reading.suffix.state, has_zip=False):
         return None

@@ -1,21 +1,25 @@
 """The algorithm. Each step answers, or passes the string on to the next."""
 
+import re
 from dataclasses import dataclass
 from math import dist
 
 from geocoding.choosing import MOST_CANDIDATES, ONE_PLACE_M, as_guessed, candidates, settle, written_key
 from geocoding.corners import corners_of
+from geocoding.house_numbers import Number, written
 from geocoding.houses import exact_address, numbers_text, on_street
 from geocoding.index import Index
 from geocoding.names import place_name
-from geocoding.parsing import Reading, is_no_place, without_leading_name
+from geocoding.parsing import Reading, is_mile_marker, is_no_place, without_leading_name
 from geocoding.results import Match, Spot, unlocated
 from geocoding.streets import Change, Guess, Tiers, is_numbered, is_sure
 from geocoding.towns import Towns
+from geocoding.words import STATES
 
 ADJOINING_M = 150
 # How well each method bears a street out. Any other method ranks between these.
 _STANDING = {"exact": 0, "street_changed": 0, "renamed": 0, "nearest": 2}
+_OFF_THE_CORNER = re.compile(r" (?:BETWEEN|BTWN|(?:[NSEW]|NORTH|SOUTH|EAST|WEST) OF) ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,21 +30,37 @@ class Knowledge:
 
 
 def locate(known: Knowledge, reading: Reading, zip_code: str) -> Match:
+    if known.index.hyphenated:
+        reading = as_numbered(known.index, reading)
     for step in STEPS:
         if match := step(known, reading, zip_code):
             return match
     return not_found(known.index, reading)
 
 
+def as_numbered(index: Index, reading: Reading) -> Reading:
+    """On a street of hyphenated numbers, 37-12 is one house, and neither a range nor a unit."""
+    number = reading.number
+    tiers = _streets_of(index, reading) if number and number.hyphenated else ()
+    if not number or not tiers or index.hyphenated.isdisjoint(guess.street for guess in tiers[0]):
+        return reading
+    house = Number(number.hyphenated, number.hyphenated, note=number.note)
+    return reading._replace(number=house, unit=reading.where.unit or reading.suffix.unit)
+
+
 def out_of_town(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
-    town, state = reading.suffix.town, reading.suffix.state
+    town, state, quadrant = reading.suffix.town, reading.suffix.state, reading.suffix.quadrant
+    if quadrant and not (town or state or is_sure(_streets_of(known.index, reading), below=Change.dropped)):
+        town, state = ("", quadrant) if quadrant in STATES else (quadrant, "")  # no street has it, so it is a code
     if not known.towns.is_elsewhere(town, state, bool(zip_code)) or place_name(town) in known.places:
         return None
     namesakes = _doors_as_written(known.index, reading)
     if namesakes and not town and not known.towns.states:
         return None  # two letters may be this state or a code for another town; a door of that address decides
+    if any(zip_code and spot.zip == zip_code for spot in namesakes):
+        return None  # the same door in the same ZIP code, so the name is a neighbourhood's or a post office's
     key = written_key(reading)
-    reason = f"{town or state} is not this town."
+    reason = f"{town or state} is not a known name of this town."
     return unlocated("out_of_town", reason, key and f"{key}, {town or state}", reading.unit, candidates(namesakes))
 
 
@@ -71,8 +91,19 @@ def named_place(known: Knowledge, reading: Reading, zip_code: str) -> Match | No
     return settle(spots, reading, zip_code) if spots else None
 
 
+def mile_marker(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
+    """A geobase says nothing of mileage, and the number must not pass for a house's."""
+    if not is_mile_marker(reading) or corners_of(known.index, reading):
+        return None
+    if "." not in reading.body and is_sure(_streets_of(known.index, reading)) and reading.number:
+        return None  # a street may be called EXIT RD
+    return unlocated("mile_marker", "It names a mile marker or an exit, and no known place has that name.")
+
+
 def intersection(known: Knowledge, reading: Reading, zip_code: str) -> Match | None:
     spots = [as_guessed(spot, *guesses) for spot, guesses in corners_of(known.index, reading)]
+    if spots and _OFF_THE_CORNER.search(reading.where.whole):
+        spots = [spot.with_reason("The text puts it some way from this corner.", doubtful=True) for spot in spots]
     return settle(spots, reading, zip_code) if spots else None
 
 
@@ -119,7 +150,16 @@ def address_after_name(known: Knowledge, reading: Reading, zip_code: str) -> Mat
     return settle(spots, inner, zip_code) if inner and spots else None
 
 
-STEPS = (out_of_town, named_place, house_or_block, intersection, adjoining_namesake, place_in_text, address_after_name)
+STEPS = (
+    out_of_town,
+    named_place,
+    mile_marker,
+    house_or_block,
+    intersection,
+    adjoining_namesake,
+    place_in_text,
+    address_after_name,
+)
 
 
 def not_found(index: Index, reading: Reading) -> Match:
@@ -137,7 +177,7 @@ def not_found(index: Index, reading: Reading) -> Match:
             reason = f"No street is called {text}" + (", and none like it fits." if index.finder.find(text) else ".")
             return unlocated("no_street", reason, key, reading.unit, candidates(others))
     if number:
-        wanted = numbers_text(number).lower() if number.is_block else f"number at or near {number.first}"
+        wanted = numbers_text(number).lower() if number.is_block else f"number at or near {written(number.first)}"
         return unlocated("no_number", f"{where.street} has no {wanted}.", key, reading.unit, candidates(others))
     if where.crosses:
         return unlocated("no_crossing", f"{where.street} and {where.crosses[0]} do not meet.", key, reading.unit)

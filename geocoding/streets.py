@@ -13,10 +13,10 @@ import jellyfish
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, JaroWinkler
 
+from geocoding.likeness import differ_in_a_word, forms_of_known, forms_of_written
 from geocoding.names import StreetName, compact, other_readings, split_street, standard_words, street_name, street_words
-from geocoding.words import KINDRED_TYPES, OPPOSITE, PLAIN_TYPES, ROUTE_WORDS, TITLES, TYPES
+from geocoding.words import DIRECTIONS, KINDRED_TYPES, OPPOSITE, PLAIN_TYPES, TYPES
 
-_ROUTE = re.compile(rf"(?:{'|'.join(ROUTE_WORDS)})+(\d+)")
 LOOSE_LIKENESS = 0.87
 SHORTEST_PREFIX = 4
 SURELY_CUT = 8  # a prefix this long was cut by a field's width; a shorter one may be another name
@@ -69,6 +69,7 @@ class StreetFinder:
         self._by_name: dict[str, list[tuple[StreetName, int, bool]]] = defaultdict(list)
         self._by_short_form: dict[str, set[str]] = defaultdict(set)
         self._by_sound: dict[str, set[str]] = defaultdict(set)
+        self._words: dict[str, list[str]] = {}
         self._own = [self._add(label, street, is_alias=False) for street, label in enumerate(labels)]
         for alias, street in aliases:
             self._add(alias, street, is_alias=True)
@@ -85,7 +86,8 @@ class StreetFinder:
             if (as_written := "".join(words)) != name:  # a slip or a cut inside MOUNT or THIRD hides the word
                 self._by_name[as_written].append((known, street, is_alias))
             self._by_sound[jellyfish.metaphone(name)].add(name)
-            for form in _short_forms(standard_words(words)):
+            self._words[as_written], self._words[name] = words, standard_words(words)
+            for form in forms_of_known(self._words[name]):
                 self._by_short_form[form].add(name)
         return known
 
@@ -141,9 +143,11 @@ class StreetFinder:
                         yield Guess(guess.cost + Change.completed, guess.street, self._read_as(guess.street))
 
     def _without_last_words(self, words: list[str]) -> Iterator[Guess]:
-        """A remark after the type: OAK ST PLAYGROUND."""
+        """A remark after the type: OAK ST PLAYGROUND. But SE or EXT there makes it another street."""
         for end in range(len(words) - 1, 1, -1):
-            if words[end - 1] in PLAIN_TYPES and not words[end].isdigit():
+            is_other_street = TYPES.get(words[end]) == "EXT" or all(word in DIRECTIONS for word in words[end:])
+            is_other_street |= end == 2 and len(words[0]) == 1 and words[1].startswith("AV")  # E AVE J
+            if words[end - 1] in PLAIN_TYPES and not words[end].isdigit() and not is_other_street:
                 for cost, street, reason in self._same_name(words[:end]):
                     yield Guess(cost + LONG_SHOT, street, f"Ignored {' '.join(words[end:])}. {reason}".strip())
 
@@ -161,7 +165,8 @@ class StreetFinder:
         for end in range(LONG_NAME, len(name)):  # it was the geobase that cut the name
             yield from self._named(written, name[:end], Change.replaced)
         for other, cost in self._spelled_like(name):
-            yield from self._named(written, other, cost)
+            if not differ_in_a_word(standard_words(name_words), self._words[other]):
+                yield from self._named(written, other, cost)
         if not kind and len(name_words) > 1:  # the slip may be in the type
             for slipped in process.extract(name_words[-1], list(TYPES), scorer=OSA.distance, score_cutoff=1):
                 retyped = StreetName(direction, compact(name_words[:-1]), TYPES[slipped[0]], quadrant)
@@ -169,10 +174,9 @@ class StreetFinder:
 
     def _shortened(self, words: list[str]) -> set[str]:
         """Names that differ by titles, initials or given names, whichever of the two is the longer."""
-        names = set(self._by_short_form.get("".join(words), ()))
-        for form in _short_forms(words, surname=False):
-            names |= self._by_short_form.get(form, set()) | ({form} & self._by_name.keys())
-        return names
+        full, bare = forms_of_written(words)
+        names = {name for form in full for name in self._by_short_form.get(form, ())}
+        return names | {form for form in (full | bare) - {"".join(words)} if form in self._by_name}
 
     def _starting_with(self, name: str) -> list[str]:
         if len(name) < SHORTEST_PREFIX or name[-1].isdigit():
@@ -217,31 +221,23 @@ def is_numbered(name: str) -> bool:
     return name[:1].isdigit() and len(name) <= 6
 
 
-def _short_forms(words: list[str], surname: bool = True) -> set[str]:
-    """DR ANNA B COLE JR is also written ANNA B COLE, ANNA COLE, ABC and COLE; US HWY 9 is also ROUTE 9."""
-    if words and (route := _ROUTE.fullmatch("".join(words))):
-        return {f"ROUTE{route[1]}"}
-    plain = [word for word in words if word not in TITLES]
-    if len(words) < 2 or not plain:
-        return set()
-    forms = {"".join(plain), "".join(word for word in plain if len(word) > 1)}
-    if len(plain) >= 3:
-        forms |= {"".join(word[0] for word in plain), plain[0] + plain[-1]}
-    if surname and len(plain[-1]) >= 4 and (len(words) >= 3 or len(plain) == 1):
-        forms.add(plain[-1])
-    return forms - {""}
-
-
 def _direction_cost(written: StreetName, known: StreetName) -> int:
     if (written.direction, written.quadrant) == (known.direction, known.quadrant):
         return Change.none
     ours, theirs = {written.direction, written.quadrant} - {""}, {known.direction, known.quadrant} - {""}
+    if 2 in (len(ours), len(theirs)) and is_numbered(known.name) and _are_swapped(written, known):
+        return Change.reversed
     if ours <= theirs:
         return Change.completed
     if theirs <= ours:
         return Change.dropped
     crosswise = all(len(side) == 1 for side in ours | theirs) and not any(OPPOSITE[side] in theirs for side in ours)
     return LONG_SHOT if crosswise else Change.reversed
+
+
+def _are_swapped(written: StreetName, known: StreetName) -> bool:
+    """On a grid, W 300 S and S 300 W are two streets."""
+    return written.direction == known.quadrant != "" or written.quadrant == known.direction != ""
 
 
 def _type_cost(written: StreetName, known: StreetName) -> int:

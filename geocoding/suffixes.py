@@ -15,6 +15,7 @@ class Suffix(NamedTuple):
     zip: str = ""
     unit: str = ""
     body: str = ""  # an address after a comma: "CITY HALL, 12 OAK ST"
+    quadrant: str = ""  # "12 OAK ST, NW"
 
 
 NO_SUFFIX = Suffix()
@@ -27,9 +28,14 @@ _BARE_UNIT = re.compile(rf"(\w+) ({PLAIN_TYPE})(?: [NSEW]{{1,2}})?( -? ?)([A-DF-
 _ZIP = re.compile(r"(?:^|(?<=[A-Z,]) ?)(\d{5})(?:-?\d{4})?$")
 _NOT_TOWN = words.SCENE_WORDS | {"AND", "AT"}
 _COUNTRY = re.compile(r"[ ,]+(?:USA|US|UNITED STATES)$")
+_DIRECTION = f"(?:{either(words.DIRECTIONS)})"
+# 450 S 300 E, 12 HWY 9
+_ENDS_IN_NUMBERED = re.compile(rf".+ (?:{_DIRECTION}|HWY|{either(words.ROUTE_WORDS)}) \d+(?: {_DIRECTION})?")
 _ENDS_IN_TYPE = re.compile(rf".+ (?:{PLAIN_TYPE})")
 _TOWN_AFTER_TYPE = re.compile(
-    rf"(?P<street>(?P<name>.*\w) (?:{PLAIN_TYPE})(?: (?:BRG|BRDG|BRIDGE|EXT|EXTENSION))?(?: [NSEW]{{1,2}})?)"
+    rf"(?P<street>(?:(?P<name>.*\w) (?:{PLAIN_TYPE})(?: (?:BRG|BRDG|BRIDGE|EXT|EXTENSION))?(?: [NSEW]{{1,2}})?"
+    r"|\d+ [NSEW] \d+ [NSEW])"
+    rf"(?:(?: (?:{either(words.UNIT_WORDS)}) #?| ?# ?)(?:[A-Z]?\d[\w-]*|[A-Z]))?)"
     r" (?P<town>[A-Z]{2}[A-Z ]+)"
 )
 
@@ -54,7 +60,9 @@ def read_suffix(tail: str) -> Suffix:
     """What follows the first comma."""
     tail, zip_code = _cut_zip(_COUNTRY.sub("", f" {tail}").strip(" ,"))
     pieces = [piece.strip(" -") for piece in tail.split(",") if piece.strip(" -")]
-    town = state = unit = body = ""
+    town = state = unit = body = quadrant = ""
+    if pieces and pieces[0].replace(" ", "") in words.QUADRANTS:
+        quadrant = pieces.pop(0).replace(" ", "")
     if len(pieces) > 1 and pieces[-1].replace(" ", "") in words.STATES:  # alone, WASHINGTON is as likely a town
         state = words.STATES[pieces.pop().replace(" ", "")]
     elif pieces:
@@ -62,13 +70,20 @@ def read_suffix(tail: str) -> Suffix:
         if len(last) <= 4 and last in words.STATES and not before[:1].isdigit():  # not the CT of 12 OAK CT
             pieces[-1], state = before, words.STATES[last]
     for piece in filter(None, pieces):
-        if not body and (_ENDS_IN_TYPE.fullmatch(piece) or PLAIN_NUMBER.match(piece) or SIGN_JOIN.search(piece)):
+        is_before_state = state and piece is pieces[-1] and piece.replace(" ", "").isalpha()  # FEDERAL WAY, WA
+        is_street = _ENDS_IN_TYPE.fullmatch(piece) and not is_before_state
+        if not body and (is_street or PLAIN_NUMBER.match(piece) or SIGN_JOIN.search(piece)):
             body = piece
-        elif len(piece) == 1 or re.search(r"[\d#]", piece) or not words.SCENE_WORDS.isdisjoint(piece.split()):
+        elif len(piece) == 1 or re.search(r"[\d#]", piece) or _is_scene(piece.split()):
             unit = unit or cut_unit(f"X {piece}")[1] or piece
-        else:
+        elif not (town and piece.endswith((" COUNTY", " PARISH"))):
             town = piece
-    return Suffix(town, state, zip_code, unit, body)
+    return Suffix(town, state, zip_code, unit, body, quadrant)
+
+
+def _is_scene(piece: list[str]) -> bool:
+    """UPPER and UPPER LEVEL are; UPPER DARBY is a town."""
+    return not words.SCENE_WORDS.isdisjoint(piece[len(piece) > 1 and piece[0] in words.ALSO_START_TOWNS :])
 
 
 def _cut_zip(text: str) -> tuple[str, str]:
@@ -102,7 +117,8 @@ def _home_town(text: str, towns: tuple[str, ...]) -> tuple[str, str] | None:
     for town in towns:
         if text.endswith(f" {town}"):
             before = text[: -len(town) - 1]
-            if _ends_in_name(before) or _ENDS_IN_TYPE.fullmatch(before.rstrip("NSEW").strip()):
+            is_typed = _ENDS_IN_TYPE.fullmatch(before.rstrip("NSEW").strip())
+            if _ends_in_name(before) or is_typed or _ENDS_IN_NUMBERED.fullmatch(before):
                 return before, town
     return None
 
@@ -110,7 +126,7 @@ def _home_town(text: str, towns: tuple[str, ...]) -> tuple[str, str] | None:
 def _any_town(text: str) -> tuple[str, str] | None:
     """The words after a street's type, unless they are more of the address."""
     found = _TOWN_AFTER_TYPE.fullmatch(text)
-    if not found or not _ends_in_name(found["name"]):
+    if not found or (found["name"] and not _ends_in_name(found["name"])):
         return None
     town = found["town"].split()
     if all(word in words.TYPES or word in words.DIRECTIONS for word in town) or _NOT_TOWN.intersection(town):

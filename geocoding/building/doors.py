@@ -1,5 +1,6 @@
 """Doors: one point for each house number of each street, from address points and parcels."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import cache
 
@@ -8,10 +9,13 @@ import polars as pl
 import shapely
 
 from geocoding.building.layers import StreetRegister, conform, distance, shapes_of, slices
+from geocoding.house_numbers import Number, first_part
+from geocoding.names import StreetName, street_name
 from geocoding.parsing import read
 
 SAME_SITE_M = 500  # rows of one address further apart than this are two places
 MOST_SITES = 6
+SMALL_LOT_M = 20
 WIDEST_PROPERTY = 200  # in house numbers
 _READ = {
     "pattern": pl.String,
@@ -41,9 +45,32 @@ def read_addresses(
     frame: pl.DataFrame | None, parcels: pl.DataFrame, register: StreetRegister, towns: tuple[str, ...]
 ) -> pl.DataFrame:
     """One row for each number that a row of the file stands for; `implied` marks those inside a range."""
-    parse = cache(lambda text: _parse(text, register, towns))
+    with_hyphens = _hyphenated_streets(frame, parcels, towns)
+    parse = cache(lambda text: _parse(text, register, towns, with_hyphens))
     parts = slices(pl.DataFrame() if frame is None else frame)
     return pl.concat((_on_parcels(_numbered(part, parse), parcels) for part in parts), rechunk=False)
+
+
+def _hyphenated_streets(frame: pl.DataFrame | None, parcels: pl.DataFrame, towns: tuple[str, ...]) -> set[StreetName]:
+    """The streets on which 37-12 is one house. Several houses there share a first part, and lie apart.
+
+    Ranges seldom share their first number, and the units of one building, written 37-12 and 37-14, stand together.
+    """
+    if frame is None or "address" not in frame.columns:
+        return set()
+    rows = frame.filter(pl.col("address").cast(pl.String).str.contains(r"^ *[0-9]{1,3} ?- ?[0-9]{2,4}"))
+    rows = conform(rows, address=pl.String, x=pl.Float64, y=pl.Float64, parcel=pl.String).drop_nulls("address")
+    houses: dict[tuple[StreetName, int], dict[int, tuple[float, float]]] = defaultdict(dict)
+    for text, x, y in _on_parcels(rows, parcels).select("address", "x", "y").iter_rows():
+        reading = read(text, towns)
+        if reading.number and (house := reading.number.hyphenated):
+            houses[street_name(reading.where.whole), first_part(house)][house] = x // SMALL_LOT_M, y // SMALL_LOT_M
+    spread = Counter(street for (street, _), sites in houses.items() if len(set(sites.values())) >= 3)
+    if spread.total() < 3:  # a habit of the town, not one odd site
+        return set()
+    if 2 * spread.total() >= len(houses):  # where it is the rule, it holds on streets of one or two houses too
+        return {street for street, _ in houses}
+    return set(spread)
 
 
 def _numbered(frame: pl.DataFrame, parse: Callable[[str], tuple | None]) -> pl.DataFrame:
@@ -85,11 +112,13 @@ def _numbered(frame: pl.DataFrame, parse: Callable[[str], tuple | None]) -> pl.D
     )
 
 
-def _parse(text: str, register: StreetRegister, towns: tuple[str, ...]) -> tuple | None:
+def _parse(text: str, register: StreetRegister, towns: tuple[str, ...], with_hyphens: set[StreetName]) -> tuple | None:
     reading = read(text, towns)
     number = reading.number
     if number is None or "/" in reading.where.whole:
         return None
+    if number.hyphenated and with_hyphens and street_name(reading.where.whole) in with_hyphens:
+        number, reading = Number(number.hyphenated, number.hyphenated), reading._replace(unit=reading.where.unit)
     last = number.last if number.last - number.first <= WIDEST_PROPERTY else number.first
     street = register.add(reading.where.whole)
     return (

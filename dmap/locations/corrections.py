@@ -22,11 +22,11 @@ def tidy(text: str) -> str:
     return " ".join(text.upper().split())
 
 
-def holding(*, aliases: bool = False) -> dict[str, Correction]:
-    """The latest ruling that stands on each address text, or on each street name. Oldest first."""
+def holding(kind: str | None = None) -> dict[str, Correction]:
+    """The latest ruling that stands on each address text or, given a kind of `ON_NAMES`, on each name. Oldest first."""
     standing = Correction.objects.filter(undone=None).order_by("-id")
     latest: dict[str, Correction] = {}
-    for correction in standing.filter(kind=Kind.ALIAS) if aliases else standing.exclude(kind=Kind.ALIAS):
+    for correction in standing.filter(kind=kind) if kind else standing.exclude(kind__in=Correction.ON_NAMES):
         latest.setdefault(correction.text, correction)
     return dict(reversed(latest.items()))
 
@@ -35,15 +35,16 @@ class Rulings:
     """The corrections that hold now, read against one gazetteer."""
 
     def __init__(self, gazetteer: Gazetteer, local: Projection) -> None:
-        self._gazetteer, self._local, self._towns = gazetteer, local, Towns(gazetteer.towns)
+        self._gazetteer, self._local, self.towns = gazetteer, local, Towns(gazetteer.towns)
         # Kept by first word, and read only when a text begins so: there may be thousands, and most texts have none.
         self._rows: dict[str, list[tuple]] = {}
         self._by_form: dict[str, dict[str, Correction]] = {}
-        for row in Correction.objects.filter(undone=None).exclude(kind=Kind.ALIAS).order_by("id").values_list(*_HELD):
+        standing = Correction.objects.filter(undone=None).exclude(kind__in=Correction.ON_NAMES)
+        for row in standing.order_by("id").values_list(*_HELD):
             self._rows.setdefault(_first_word(row[0]), []).append(row)
 
     def reading(self, text: str) -> Reading:
-        return read(text, self._towns.names)
+        return read(text, self.towns.names)
 
     def forms(self, text: str) -> tuple[str, ...]:
         """The texts whose rulings cover this one, closest first: its own, then its building's if it names a unit.
@@ -59,7 +60,7 @@ class Rulings:
         body, suffix, whole = reading.body, reading.suffix, reading.where.whole
         if not body or suffix.body or "(" in text:  # the parser drops words that may be all that tells it from others
             return (tidy(text),)
-        is_home = self._towns.names and not self._towns.is_elsewhere(suffix.town, suffix.state, bool(suffix.zip))
+        is_home = self.towns.names and not self.towns.is_elsewhere(suffix.town, suffix.state, bool(suffix.zip))
         tail = " ".join(filter(None, (suffix.zip,) if is_home else (suffix.town, suffix.state, suffix.zip)))
         tail = tail and f", {tail}"
         unit = " ".join(filter(None, (reading.where.unit, suffix.unit)))

@@ -93,11 +93,12 @@ def _geobase(agency: Agency) -> Geobase:
         as_points(shapes.read(Place.objects.filter(name__isnull=False), name=text, address=text)),
         with_metres(pinned.select("name"), pinned["lon"], pinned["lat"]),
     ]
-    aliases = {text: one.target for text, one in corrections.holding(aliases=True).items()}
+    aliases = {text: one.target for text, one in corrections.holding(Correction.Kind.ALIAS).items()}
     return Geobase(
         addresses=pl.concat(addresses, how="diagonal"),
         parcels=as_shapes(parcels.select("parcel", "wkb").drop_nulls()),
         streets=as_shapes(shapes.read(Street.objects.all(), name=text, alias=text, zip=text, **ranges)),
         places=pl.concat(places, how="diagonal"),
         aliases=pl.DataFrame(list(aliases.items()), {"alias": text, "street": text}, orient="row"),
+        towns=tuple(corrections.holding(Correction.Kind.TOWN)),
     )

@@ -14,6 +14,7 @@ from dmap.locations import gazetteer
 from dmap.locations.areas import Areas
 from dmap.locations.corrections import CORRECTED, NOT_A_PLACE, Rulings
 from geocoding import Candidate, Gazetteer, Match, Precision
+from geocoding.names import clean
 
 TEXT_INPUTS = ("address", "zone", "zip", "given_parcel", "given_address_id")
 INPUTS = dict.fromkeys(TEXT_INPUTS, pl.String) | dict.fromkeys(("given_lon", "given_lat"), pl.Float64)
@@ -35,7 +36,12 @@ class Matcher:
 
     def match(self, address: str, zip_code: str = "") -> Match:
         """What an address text alone comes to."""
-        return self.rulings.applied(address, self.gazetteer.geocode(address, zip_code))
+        found = self.gazetteer.geocode(address, zip_code)
+        if not self.rulings.towns.names and found.x is not None and "," in address:
+            town = self.rulings.reading(address).suffix.town
+            if town and not is_in_name(town, self.agency):
+                found = found._replace(reason=f"{found.reason} {town} may be another town.", doubtful=True)
+        return self.rulings.applied(address, found)
 
     def results(self, inputs: pl.DataFrame) -> pl.DataFrame:
         """A row of `RESULTS` for each row of `INPUTS`."""
@@ -132,6 +138,12 @@ class Matcher:
         return found.with_columns(
             pl.when(used).then(value).otherwise(name).alias(name) for name, value in supplied.items()
         )
+
+
+def is_in_name(town: str, agency: Agency) -> bool:
+    """RIVERTON, for the Riverton Police. A county's name may also be that of a town that polices itself."""
+    name = f" {clean(agency.name)} "
+    return len(town) > 2 and f" {town} " in name and f" {town} COUNTY " not in name
 
 
 def _nearest(candidates: tuple[Candidate, ...], x: float, y: float) -> Candidate | None:

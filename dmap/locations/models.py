@@ -75,7 +75,10 @@ class Correction(models.Model):
         PIN = "pin", "Pinned"  # the text lies at lon, lat
         PLACE = "place", "Named place"  # the text means a place `target` at lon, lat, which searches then find too
         ALIAS = "alias", "Street alias"  # the text is another name for the street `target`
+        TOWN = "town", "In this town"  # as an address's ending, the text is no other town
         NOT_A_PLACE = "not_a_place", "Not a place"
+
+    ON_NAMES = (Kind.ALIAS, Kind.TOWN)  # these join the geobase; the rest are on one address text
 
     text = models.TextField()  # as `corrections.Rulings.forms` gives it
     kind = models.TextField(choices=Kind)

@@ -22,6 +22,7 @@ class RulingForm(TextForm):
         "pin": ("lon", "lat"),
         "place": ("target", "lon", "lat"),
         "alias": ("target",),
+        "town": (),
         "not_a_place": (),
     }
     kind = forms.ChoiceField(choices=[(kind, kind) for kind in NEEDS])

@@ -49,6 +49,7 @@ METHODS = {
     "no_street": "No such street",
     "no_number": "No such number",
     "no_crossing": "The streets do not meet",
+    "mile_marker": "A mile marker or an exit",
     "no_parcel": "No such parcel",
     "street_only": "A street with no number",
     "unreadable": "Blank, or not an address",
@@ -115,8 +116,8 @@ def _by_text(rows: pl.DataFrame, listed: list[str]) -> pl.DataFrame:
 
 
 def may_see(matcher: Matcher, clearance: Clearance, correction: Correction) -> bool:
-    """An alias is part of the geobase. Any other ruling quotes the records that hold its text."""
-    if correction.kind == Correction.Kind.ALIAS:
+    """An alias or a town's name is part of the geobase. Any other ruling quotes the records that hold its text."""
+    if correction.kind in Correction.ON_NAMES:
         return True
     return _records(rulings.covered_by(matcher.rulings, correction.text), clearance).exists()
 
@@ -157,6 +158,7 @@ def detail(matcher: Matcher, clearance: Clearance, text: str) -> dict[str, Any]:
         "spellings": [spelling for spelling, _ in tallies["address"].most_common(6) if spelling != form],
         "districts": tallies["zone"].most_common(4),
         "street": next(unknown, where.street),
+        "ending": rulings.foreign_ending(matcher, text),
         "ruling": ruling and {"id": ruling.id, "text": ruling.text, "said": rulings.described(ruling)},
         **offer(listed),
     }

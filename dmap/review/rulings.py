@@ -83,6 +83,23 @@ def add_alias(actor: Actor, alias: str, street: str) -> Outcome:
     return _rule(actor, alias, Kind.ALIAS, street, None)
 
 
+def in_this_town(actor: Actor, text: str) -> Outcome:
+    """The text's ending is a neighbourhood, a business or another name for this town, wherever it is written."""
+    if not (name := foreign_ending(Matcher(), text)):
+        raise Refusal(f'"{tidy(text)}" does not end in a name that was taken for another town.')
+    return _rule(actor, name, Kind.TOWN, "", None)
+
+
+def foreign_ending(matcher: Matcher, text: str) -> str:
+    suffix = matcher.rulings.reading(text).suffix
+    if not matcher.rulings.towns.names and suffix.town:
+        return suffix.town
+    if matcher.gazetteer.geocode(text).method != "out_of_town":
+        return ""
+    is_known = suffix.town in matcher.rulings.towns.names
+    return suffix.state if is_known else suffix.town or suffix.state or suffix.quadrant
+
+
 def streets_like(known: Gazetteer, typed: str) -> list[str]:
     found = (read(one.label) for one in known.suggest(typed, 30) if one.precision != Precision.place)
     return list(dict.fromkeys(reading.where.whole for reading in found if reading.number))
@@ -133,14 +150,15 @@ def apply_waiting(progress: Callable[[float], None]) -> int:
         revisions.raise_geobase()
         gazetteer.current()  # built and saved here, so that no page has to wait for it
         # A door on a street exactly as written owes nothing to an alias or a place.
-        geocode_again(Location.objects.exclude(method="exact"), progress)
+        has_town = any(one.kind == Kind.TOWN for one in waiting)
+        geocode_again(Location.objects.all() if has_town else Location.objects.exclude(method="exact"), progress)
     _apply(waiting)
     return len(waiting)
 
 
 def _apply(waiting: list[Correction]) -> None:
     rulings = Matcher().rulings
-    ruled = {one.text for one in waiting if one.kind != Kind.ALIAS}
+    ruled = {one.text for one in waiting if one.kind not in Correction.ON_NAMES}
     ids = [id_ for text in ruled for id_ in covered_by(rulings, text).values_list("id", flat=True)]
     if ids:
         geocode_again(texts.with_ids(pl.Series(ids)))
@@ -153,7 +171,7 @@ def _apply(waiting: list[Correction]) -> None:
 def _changes_gazetteer(waiting: list[Correction]) -> bool:
     """A ruling of any kind may cover up, or uncover, a named place on the same text."""
     places = Q(kind=Kind.PLACE, text__in=[one.text for one in waiting])
-    return any(one.kind == Kind.ALIAS for one in waiting) or Correction.objects.filter(places).exists()
+    return any(one.kind in Correction.ON_NAMES for one in waiting) or Correction.objects.filter(places).exists()
 
 
 def _never_wait(waited_s: float) -> None:

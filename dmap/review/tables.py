@@ -13,11 +13,11 @@ from dmap.imports import layouts, reading
 from dmap.imports.reading import Layout, Table
 from dmap.imports.reading.files.source import FAULT
 from dmap.locations import gazetteer
-from dmap.locations.matching import INPUTS, Matcher
+from dmap.locations.matching import INPUTS, Matcher, is_in_name
 from dmap.locations.store import LONGEST_TEXT, TOWN_SAMPLE
 from dmap.outputs import files
 from geocoding import home_towns
-from geocoding.names import clean
+from geocoding.towns import Towns
 
 KIND = "table"
 ADDED = {"lon": "lon", "lat": "lat", "match": "precision", "matched_address": "label", "match_reason": "reason"}
@@ -40,8 +40,8 @@ def matcher_for(texts: Sequence[str], towns: Sequence[str] = ()) -> Matcher:
     agency = Agency.current()
     known = gazetteer.current(agency).with_towns(towns)
     learnt = home_towns(texts, known)
-    if known.towns:  # a file that is all of one neighbouring town must not pass for this one
-        learnt = [town for town in learnt if len(town) > 2 and f" {town} " in f" {clean(agency.name)} "]
+    if Towns(known.towns).names:  # a file that is all of one neighbouring town must not pass for this one
+        learnt = [town for town in learnt if is_in_name(town, agency)]
     return Matcher(known.with_towns(learnt))
 
 

@@ -15,7 +15,7 @@ let at = 0; // the item on show
 let detail; // what the server says of it
 let options = [];
 let selected = -1;
-let mode = "choose"; // or "pin", "place" or "alias"
+let mode = "choose"; // or "pin", "place", "alias" or "town"
 let marks;
 let searching; // until the options are those for what has been typed
 
@@ -78,6 +78,7 @@ function describe() {
   if (detail.supplied) lines.push(line(`${records(detail.supplied)} came with coordinates, which are kept unless they are far from your ruling.`));
   $("text").textContent = detail.text;
   $("about").replaceChildren(...lines);
+  $("same-town").hidden = !detail.ending;
   $("standing").hidden = !detail.ruling;
   $("standing").firstChild.textContent = detail.ruling ? `${detail.ruling.said}.` : "";
 }
@@ -99,6 +100,7 @@ function setMode(name) {
   $("pin").hidden = !isAiming;
   $("name").parentElement.hidden = $("name").disabled = mode !== "place";
   $("alias").hidden = mode !== "alias";
+  $("town").hidden = mode !== "town";
   $("map").classList.toggle("aiming", isAiming);
 }
 
@@ -162,6 +164,13 @@ function startAlias() {
   $("street").focus();
 }
 
+function startTown() {
+  if (!detail.ending) return;
+  setMode("town");
+  $("ending").textContent = detail.ending;
+  $("town").querySelector("button").focus();
+}
+
 function step(by) {
   if (items[at + by]) show(at + by, { passSettled: by > 0 });
   else say(`This is the ${by > 0 ? "last" : "first"} on this page.`);
@@ -172,6 +181,7 @@ const KEYS = {
   p: () => aim("pin"),
   n: () => aim("place"),
   a: startAlias,
+  t: startTown,
   x: () => rule({ kind: "not_a_place" }),
   s: () => step(1),
   b: () => step(-1),
@@ -183,7 +193,7 @@ function actionFor({ key, target }) {
   const onMap = target === $("map");
   const inSearch = target === $("typed");
   if (key === "Escape") return choose;
-  if (mode !== "choose") return key === "Enter" && onMap && mode !== "alias" ? enterOnMap : null;
+  if (mode !== "choose") return key === "Enter" && onMap && !$("pin").hidden ? enterOnMap : null;
   if (target.matches("input, select") && !inSearch) return null;
   const by = { ArrowDown: 1, ArrowUp: -1 }[key];
   if (by && !onMap) return () => select(Math.max(0, Math.min(selected + by, options.length - 1)), true);
@@ -216,6 +226,7 @@ onSubmit($("pin"), () => {
   return rule({ kind: mode, target: mode === "place" ? $("name").value : "", lon: lon.toFixed(7), lat: lat.toFixed(7) });
 });
 onSubmit($("alias"), () => rule({ kind: "alias", text: $("written").value, target: $("street").value }));
+onSubmit($("town"), () => rule({ kind: "town" }));
 onSubmit($("search"), () => searching || accept(selected));
 
 $("typed").addEventListener("input", async () => {

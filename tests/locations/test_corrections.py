@@ -241,3 +241,26 @@ def test_a_ruling_made_from_the_queue_reaches_the_text_that_it_was_made_for(desk
     if any(map(str.isalnum, text)):
         desk.rule(desk.detail(Matcher().rulings.forms(text)[0])["text"], "not_a_place")
         assert Matcher().match(text).method == "not_a_place"
+
+
+def test_an_ending_is_ruled_to_be_no_other_town_and_that_is_undone(desk, report, work):
+    Agency.objects.update(towns=["HOME"])
+    report(*(f"{n} OAK ST, HOME" for n in (100, 102, 104)))
+    report("120 OAK ST, OLD TOWN", "130 ELM ST, Old Town", "140 OAK ST, FARVILLE")
+    assert desk.detail("120 OAK ST, OLD TOWN")["ending"] == "OLD TOWN"
+    assert "another town" in desk.rule("120 OAK ST, HOME", "town", 400)["error"]
+    ruling = desk.rule("120 OAK ST, OLD TOWN", "town")
+    work()
+    assert (points("130 ELM ST, Old Town"), points("140 OAK ST, FARVILLE")) == (at(130, 43.004), NOWHERE)
+    desk.undo(ruling)
+    work()
+    assert points("120 OAK ST, OLD TOWN") == points("130 ELM ST, Old Town") == NOWHERE
+
+
+def test_until_this_town_has_a_name_any_other_than_the_agency_s_is_doubtful(desk, report, work):
+    Agency.objects.update(name="Home Police")
+    report("120 OAK ST", "122 OAK ST", "124 OAK ST, HOME", "126 OAK ST, FARVILLE")
+    assert desk.listed() == [("126 OAK ST, FARVILLE", 1)]
+    desk.rule("124 OAK ST, HOME", "town")
+    work()
+    assert (points("124 OAK ST, HOME"), points("126 OAK ST, FARVILLE")) == (at(124), NOWHERE)

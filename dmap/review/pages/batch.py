@@ -13,6 +13,7 @@ from dmap.jobs import runner
 from dmap.jobs.models import Run
 from dmap.jobs.views import run_or_404
 from dmap.locations import corrections
+from dmap.locations.matching import Matcher
 from dmap.locations.models import PRECISIONS
 from dmap.locations.store import LONGEST_TEXT
 from dmap.review import queue, tables
@@ -58,7 +59,7 @@ def _submit(request: HttpRequest, parameters: dict[str, Any], chosen: dict[str, 
 
 def _explained(request: HttpRequest, address: str) -> dict[str, Any]:
     audit.log(request, "geocode address", text=address)
-    matcher = tables.matcher_for([address])
+    matcher = Matcher()
     found = matcher.match(address)
     listed = queue.as_options(matcher, corrections.options(found), found)
     return {

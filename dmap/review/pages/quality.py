@@ -1,6 +1,7 @@
 from typing import Any
 
 import polars as pl
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,6 +12,7 @@ from dmap.accounts import audit
 from dmap.accounts.access import allow, signed_in
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Role
+from dmap.agency import revisions
 from dmap.errors import Refusal
 from dmap.locations.matching import Matcher
 from dmap.locations.models import Pile
@@ -79,5 +81,9 @@ def pile(request: HttpRequest) -> HttpResponse:
         if found.x is None or found.doubtful:
             raise Refusal(f'"{given["address"]}" is not a sure match. {found.reason} Write it as the geobase does.')
         key = found.key
-    (quality.unmark if given["unmark"] else quality.mark)(Actor.of(request), key)
+    try:
+        (quality.unmark if given["unmark"] else quality.mark)(Actor.of(request), key)
+    except revisions.Busy as busy:
+        messages.warning(request, f"Nothing was changed. {busy}")
+        return redirect("review:quality")
     return redirect(reverse("review:quality") + "#piles")

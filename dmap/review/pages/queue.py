@@ -78,6 +78,8 @@ def rule(request: HttpRequest) -> JsonResponse:
             outcome = rulings.name_place(actor, text, target, point)
         case "alias":
             outcome = rulings.add_alias(actor, text, target)
+        case "town":
+            outcome = rulings.in_this_town(actor, text)
         case _:
             outcome = rulings.not_a_place(actor, text)
     made = outcome.correction
@@ -105,7 +107,7 @@ def history(request: HttpRequest) -> HttpResponse:
     matcher, user = Matcher(), signed_in(request)
     audit.log(request, "list corrections")
     listed = Paginator(Correction.objects.order_by("-id"), 50).get_page(request.GET.get("page"))
-    held = {one.id for aliases in (False, True) for one in corrections.holding(aliases=aliases).values()}
+    held = {one.id for kind in (None, *Correction.ON_NAMES) for one in corrections.holding(kind).values()}
     shown = [one for one in listed if one.who == user.username or queue.may_see(matcher, user.clearance, one)]
     return render(request, "review/corrections.html", {"page": listed, "shown": shown, "held": held, **_backlog()})
 

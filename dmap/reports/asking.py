@@ -13,6 +13,7 @@ from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.records import fields
 from dmap.reports import subject
+from dmap.reports.dossier import gathering
 from dmap.reports.dossier import pages as dossier
 from dmap.reports.school_zone import pages as school_zone
 from dmap.reports.school_zone import survey
@@ -94,13 +95,13 @@ class DossierForm(PlaceForm):
 
     def settle(self) -> None:
         values = self.cleaned_data
-        values["from"], values["to"] = dossier.period(
+        values["from"], values["to"] = gathering.period(
             self.subject, values["from"], values["to"], self.clearance, self.agency
         )
 
     def content(self) -> Content:
         first, last = self.cleaned_data["from"], self.cleaned_data["to"]
-        return dossier.content(dossier.Dossier.of(self.subject, first, last, self.clearance, self.agency))
+        return dossier.content(gathering.Dossier(self.subject, first, last, self.clearance, self.agency))
 
 
 class SchoolZoneForm(PlaceForm):

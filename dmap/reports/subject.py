@@ -1,5 +1,6 @@
 """The place that a report is about, and what every such report says of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,7 @@ from dmap.lookup import finding, memory, sites
 from dmap.lookup.sites import Site
 from dmap.outputs import maps, pdf
 
+AS_WRITTEN = "Matched as written."
 ON_PARCEL_DEGREES = 0.0003  # about 30 m: an address point may stand at the kerb
 THINNEST = 0.02  # a parcel's area over that of a circle with its perimeter; a street network has far less
 
@@ -44,7 +46,11 @@ class Subject:
     @property
     def how_located(self) -> str:
         said = [f"{PRECISIONS[self.site.precision]}.", self.site.reason, self.read_as]
-        return " ".join(dict.fromkeys(filter(None, said)))
+        return " ".join(text for text in said if text and not (self.read_as and text == AS_WRITTEN))
+
+    @property
+    def doubts(self) -> list[str]:
+        return [f"Check that this is the place. {self.read_as or self.site.reason}"] if self.is_doubtful else []
 
     @cached_property
     def parcel(self) -> BaseGeometry | None:
@@ -99,3 +105,8 @@ def _not_found(typed: str, clearance: Clearance, agency: Agency) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listed(items: Sequence[str], word: str = "and", most: int = 10) -> str:
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else items
+    return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

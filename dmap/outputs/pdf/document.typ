@@ -52,9 +52,9 @@
     inset: (x: if one.headings.len() > 10 { 2.5pt } else { 4pt }, y: 3.5pt),
     fill: (x, y) => if (y - head - 1, x) in one.rises { rgb("#fbdcd2") } else if (y - head - 1, x) in one.falls { rgb("#d5e6f3") },
     stroke: (x, y) => (bottom: if y == head { 0.7pt + ink } else { 0.3pt + rule }, left: if x in starts { 0.5pt + rule }),
-    table.header(..one.over.map(((words, span)) => table.cell(colspan: span, align: center, strong(words))), ..one.headings.map(words => context {
-      // A heading wraps rather than widen a column of figures.
-      box(width: calc.min(measure(strong(words)).width, 8em.to-absolute()) + 0.1pt, strong(words))
+    // A heading wraps rather than widen a short column.
+    table.header(..one.headings.zip(one.shares).map(((words, share)) => if share > 0 { strong(words) } else {
+      context box(width: calc.min(measure(strong(words)).width, 8em.to-absolute()) + 0.1pt, strong(words))
     })),
     ..one.rows.enumerate().map(((at, row)) => if at in one.strong { row.map(strong) } else { row }).flatten(),
   ))

@@ -1,7 +1,7 @@
 """Which places are schools or playgrounds, and what is known of the land that each stands on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 import shapely
 from django.contrib.gis.geos import Polygon
 from django.db.models import Q
-from rapidfuzz import fuzz, utils
+from rapidfuzz import fuzz
 from shapely.geometry.base import BaseGeometry
 
 from dmap.agency.models import Agency
@@ -18,12 +18,15 @@ from dmap.geobase import shapes
 from dmap.geobase.models import Feature, Layer, Parcel, Place, Property, Street
 from dmap.lookup import memory
 from dmap.reports.subject import is_plot
+from geocoding.names import place_name
 
 LayerName = tuple[str, str]  # its kind and name
 SEARCH_M = 1500  # beyond the limit: the point of a campus may lie this far from its nearest edge
 TOUCHING_M = 1
 KERB_M = 25  # a point in the street is no further than this from the parcel that it stands for
 STREET_WIDTH_M = 30
+TWIN_M = 150  # a point this near a boundary of the same name is that place again
+LEAST_LIKENESS = 88  # of two names for one place
 MOST_RINGS = 4  # of parcels that adjoin one another
 ADDRESS_KINDS = ("addresses", "properties", "parcels")
 
@@ -115,11 +118,11 @@ def near(local: Projection, limit_m: float, agency: Agency) -> Found:
         else:
             unlocated += [name] if is_listed else []
             continue
-        located.add(name.casefold())
+        located.add(name)
         if one.shape.distance(shapely.Point(0, 0)) <= limit_m + SEARCH_M:
             own_parcel = "" if at.doubtful else at.parcel
             found.append(_on_land(one, own_parcel, land) if one.is_point else one)
-    missing = sorted({name for name in unlocated if name.casefold() not in located})
+    missing = sorted({name for name in unlocated if not _is_among(name, located)})
     return Found(_merged(found), totals, missing, layers)
 
 
@@ -234,11 +237,18 @@ def _adjoining(first: Plot, land: _Land) -> list[Plot]:
 def _merged(found: list[Grounds]) -> list[Grounds]:
     """Those on the same land are measured once, and a place that two layers list is named once."""
     merged: dict[tuple[str, bytes], Grounds] = {}
-    for one in sorted(found, key=lambda one: (not one.is_listed, one.rival is not None)):
-        first = merged.setdefault((one.kind, one.shape.wkb), one)
-        is_new = all(
-            fuzz.token_set_ratio(one.names[0], name, processor=utils.default_process) < 88 for name in first.names
+    for one in sorted(found, key=lambda one: (one.is_point, not one.is_listed, one.rival is not None)):
+        close = (
+            known for known in merged.values() if known.kind == one.kind and known.shape.dwithin(one.shape, TWIN_M)
         )
-        if first is not one and is_new and one.is_listed == first.is_listed:
+        if one.is_point and any(_is_among(one.names[0], known.names) for known in close if not known.is_point):
+            continue
+        first = merged.setdefault((one.kind, one.shape.wkb), one)
+        if one.is_listed == first.is_listed and not _is_among(one.names[0], first.names):
             first.names.append(one.names[0])
     return list(merged.values())
+
+
+def _is_among(name: str, names: Iterable[str]) -> bool:
+    """Lists differ in spelling and abbreviation, but "King School" is not "King Open School"."""
+    return any(fuzz.ratio(place_name(name.upper()), place_name(other.upper())) >= LEAST_LIKENESS for other in names)

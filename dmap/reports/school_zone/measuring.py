@@ -7,14 +7,22 @@ from enum import StrEnum
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from dmap.agency.projection import METRES_IN
 from dmap.reports.school_zone.grounds import Grounds, Plot
 
-# Allowances, in metres. They are rules of this report, which states them, and not measurements.
-DRAWING_M = 3  # a parcel map is no survey
-OFF_PROPERTY_M = 30  # a school's point may lie in the street, or next door
-GROUNDS_M = 300  # unmapped grounds may reach this far from their point
-ESTIMATED_M = 100
-POSITION_M = {"address": 15, "supplied": 30, "place": 50, "intersection": 30, "interpolated": ESTIMATED_M}
+# Allowances. They are rules of this report, which states them, and not measurements.
+FOOT = METRES_IN["ft"]
+DRAWING_M = 10 * FOOT  # a parcel map is no survey
+OFF_PROPERTY_M = 100 * FOOT  # a school's point may lie in the street, or next door
+GROUNDS_M = 1000 * FOOT  # unmapped grounds may reach this far from their point
+ESTIMATED_M = 500 * FOOT  # see docs/reports.md
+POSITION_M = {
+    "address": 50 * FOOT,
+    "supplied": 100 * FOOT,
+    "intersection": 100 * FOOT,
+    "place": 200 * FOOT,
+    "interpolated": ESTIMATED_M,
+}
 ORIGIN = shapely.Point(0, 0)
 
 

@@ -17,7 +17,7 @@ from dmap.reports.school_zone import measuring
 from dmap.reports.school_zone.datums import Provenance
 from dmap.reports.school_zone.measuring import ORIGIN, Measure, Verdict
 from dmap.reports.school_zone.survey import Survey
-from dmap.reports.subject import Content, counted
+from dmap.reports.subject import Content, counted, listed
 
 Length = Callable[[float], str]
 MOST_NAMED = 3
@@ -35,11 +35,11 @@ PARCEL = maps.Key("The address's parcel", "area", "#f9bd6b")
 
 def content(survey: Survey, limit: str, agency: Agency) -> Content:
     length = partial(show_length, agency=agency)
-    summary, cautions = _findings(survey, limit, length), list(_cautions(survey, limit))
+    summary, cautions = list(_findings(survey, limit, length)), list(_cautions(survey, limit))
     blocks: list[pdf.Block] = [
         pdf.Paragraph(" ".join(summary), "finding"),
         *([pdf.Paragraph(" ".join(cautions), "warning")] if cautions else []),
-        pdf.Picture(_map(survey, limit), 0.6),
+        pdf.Picture(_map(survey, limit), 0.58 if cautions else 0.67),
         pdf.Heading("Distances"),
         _distances(survey, limit, agency)
         if survey.measures
@@ -56,52 +56,45 @@ def content(survey: Survey, limit: str, agency: Agency) -> Content:
     return Content([*summary, *cautions], f"Schools, addresses and boundaries as imported {when}", blocks)
 
 
-def _findings(survey: Survey, limit: str, length: Length) -> list[str]:
+def _findings(survey: Survey, limit: str, length: Length) -> Iterator[str]:
+    label = survey.subject.label
     if not survey.position.is_usable:
         why = "the match to this address is doubtful" if survey.subject.is_doubtful else "only the block is known"
-        return [
-            f"No conclusion is drawn, because {why}. The distances are from an approximate point, for guidance only."
-        ]
+        yield f"No conclusion is drawn, because {why}. The distances are from a rough point, for guidance only."
+        return
 
     def named(measures: list[Measure]) -> str:
         said = [
-            f"{' and '.join(one.grounds.names)} ({length(one.metres)}{' to its point' * one.grounds.is_point})"
-            for one in measures[:MOST_NAMED]
+            f"{' / '.join(one.grounds.names)} ({length(one.metres)}{' to its point' * one.grounds.is_point})"
+            for one in measures
         ]
-        return "; ".join(said) + (f"; and {len(measures) - MOST_NAMED} more" if len(measures) > MOST_NAMED else "")
+        return listed(said, most=MOST_NAMED)
 
     within = [one for one in survey.measures if one.verdict == Verdict.WITHIN]
     undecided = [one for one in survey.measures if one.verdict == Verdict.UNDECIDED]
-    listed, by_name = ([one for one in within if one.grounds.is_listed == flag] for flag in (True, False))
-    said = [f"{survey.subject.label} is within {limit} of {named(listed)}."] if listed else []
-    if by_name:
-        said.append(
-            f"It is {'also ' * bool(listed)}within {limit} of {named(by_name)}, taken for a school or playground by name alone."
-        )
+    if sure := [one for one in within if one.grounds.is_listed]:
+        yield f"{label} is within {limit} of {named(sure)}."
+    if by_name := [one for one in within if not one.grounds.is_listed]:
+        opening = "It is also" if sure else f"{label} is"
+        yield f"{opening} within {limit} of {named(by_name)}, taken for a school or playground by name alone."
     if undecided and within:
-        said.append(
-            f"No conclusion is drawn for {counted(len(undecided), 'other')} that may lie on either side of the limit."
-        )
+        yield f"No conclusion is drawn for {counted(len(undecided), 'other')}, where the uncertainty spans the limit."
     elif undecided:
-        said.append(
-            f"No conclusion is drawn: the uncertainty leaves open whether {survey.subject.label} is within {limit} of {named(undecided)}."
-        )
-    if not said:
-        said.append(f"No school or playground in the data is within {limit} of {survey.subject.label}.")
-        said += [f"The nearest listed is {named(survey.measures)}."] if survey.measures else []
-    return said
+        yield f"No conclusion is drawn. The uncertainty spans the limit of {limit} for {named(undecided)}."
+    elif not within:
+        yield f"No school or playground in the data is within {limit} of {label}."
+        yield from [f"The nearest is {named(survey.measures)}."] if survey.measures else []
 
 
 def _cautions(survey: Survey, limit: str) -> Iterator[str]:
-    if survey.subject.is_doubtful:
-        yield f"Check that this is the place. {survey.subject.read_as or survey.subject.site.reason}"
+    yield from survey.subject.doubts
     if any(math.isinf(datum.accuracy_m) for layer in survey.layers for datum in layer.datums):
         yield "A layer's datum transformation has no stated accuracy, so nothing is concluded from that layer."
     for kind, total in survey.found.totals.items():
         if not total:
             yield f"The data holds no {kind}s, so none could be measured."
-    if missing := survey.found.unlocated:
-        yield f"Not measured, for want of a location: {'; '.join(missing[:8])}{f'; and {len(missing) - 8:,} more' * (len(missing) > 8)}."
+    if survey.found.unlocated:
+        yield f"Not measured, for want of a location: {listed(survey.found.unlocated)}."
     if survey.leaves_jurisdiction:
         yield f"Some land within {limit} lies outside the jurisdiction, where schools may be missing from the data."
 
@@ -111,7 +104,7 @@ def _distances(survey: Survey, limit: str, agency: Agency) -> pdf.Rows:
     rows = []
     for number, one in enumerate(survey.measures, 1):
         grounds = one.grounds
-        kind = grounds.kind.capitalize() + ("" if grounds.is_listed else ", by its name alone")
+        kind = grounds.kind.capitalize() + ("" if grounds.is_listed else " by its name alone")
         basis = [f"{grounds.basis}."]
         basis += [f"Its address is on another, {grounds.rival.said}."] if grounds.rival else []
         if one.nearer:
@@ -120,7 +113,7 @@ def _distances(survey: Survey, limit: str, agency: Agency) -> pdf.Rows:
         least, most = math.floor(one.least_m / METRES_IN[unit]), math.ceil(one.most_m / METRES_IN[unit])
         rows.append([
             str(number),
-            "\n".join([*grounds.names, ". ".join(filter(None, [kind, grounds.address]))]),
+            "\n".join([" / ".join(grounds.names), f"{kind}, {grounds.address}" if grounds.address else kind]),
             " ".join(basis),
             show_length(one.metres, agency) + "\nto its point" * grounds.is_point,
             f"{least:,} to {most:,} {unit}" if survey.position.is_usable else "unknown",
@@ -158,9 +151,7 @@ def _layers(layers: list[Provenance], agency: Agency) -> pdf.Rows:
         for datum in sorted(layer.datums, key=lambda datum: datum.system):
             feet = f" ({show_length(datum.accuracy_m, agency)})" * (agency.units == Agency.Units.FEET)
             stated = "not stated" if math.isinf(datum.accuracy_m) else f"{datum.accuracy_m:g} m{feet}"
-            rows.append(
-                [*first, datum.system, datum.operation or "None needed", stated if datum.accuracy_m else "exact"]
-            )
+            rows.append([*first, datum.system, datum.operation or "None needed", stated if datum.accuracy_m else ""])
         rows += [] if layer.datums else [[*first, "None: placed by address", "", ""]]
     note = (
         "The accuracy is the one that PROJ, through pyproj, states for the transformation at this address. It does not "
@@ -185,9 +176,9 @@ def _method(survey: Survey, length: Length) -> list[str]:
         "and the stated accuracy of each datum transformation. Within means that the whole range is at or under the "
         "limit, and Outside that it is over. Otherwise no conclusion is drawn. The allowances are rules of this "
         "report, not measurements.",
-        f"Where only a point is known, the property is taken to begin no more than {length(measuring.OFF_PROPERTY_M)} beyond it "
-        f"({length(measuring.ESTIMATED_M)} if the point was estimated along a street) and to reach up to "
-        f"{length(measuring.GROUNDS_M)} towards the address.",
+        f"Where only a point is known, the property is taken to reach up to {length(measuring.GROUNDS_M)} towards the "
+        f"address, and to begin no more than {length(measuring.OFF_PROPERTY_M)} beyond the point "
+        f"({length(measuring.ESTIMATED_M)} if that was estimated along a street).",
         f"The layers hold {totals}, counting one that is listed twice as two. The table has all that may be within "
         "the limit, and the nearest beyond it.",
         "This is a measurement on a map, not a survey. It does not show that a place was in use on a given day, that "
@@ -209,7 +200,7 @@ def _map(survey: Survey, limit: str) -> maps.Map:
         drawn += [(BESIDE, plot.shape) for plot in one.grounds.beside]
         drawn += [] if one.grounds.is_point else [(LAND[one.grounds.kind], one.grounds.shape)]
         drawn += [(LINE, line)] if one.metres and (one.metres <= survey.limit_m or not one.grounds.is_point) else []
-        reach = max(reach, min(one.metres, 2.2 * survey.limit_m))
+        reach = max(reach, min(one.metres, 1.6 * survey.limit_m) if one.verdict == Verdict.OUTSIDE else one.metres)
     drawn += [(PARCEL, survey.position.shape.buffer(0))] if survey.position.shape.area else []
     base = maps.points(
         "school-zone", f"Schools and playgrounds around {survey.subject.label}", [*ends[::-1], survey.subject.mark()]

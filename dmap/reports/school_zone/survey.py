@@ -1,5 +1,6 @@
 """Every school and playground that may be within the limit of one address."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from dmap.reports.school_zone.datums import Provenance
 from dmap.reports.school_zone.measuring import Measure, Position
 from dmap.reports.subject import Subject
 
-ROUGH_M = 150  # for a position that supports no conclusion, this only decides what is listed
+MOVED = re.compile("frontage|range was used")  # in the geocoder's reason, where it has moved an address's own point
 # The kinds of layer that a point of each precision may have come from.
 _DRAWN_FROM = {
     "address": grounds.ADDRESS_KINDS,
@@ -73,9 +74,8 @@ def of(subject: Subject, limit_m: float, agency: Agency) -> Survey:
 def _position(subject: Subject, local: Projection) -> Position:
     site = subject.site
     if subject.is_doubtful or site.precision not in measuring.POSITION_M:
-        return Position(measuring.ORIGIN, ROUGH_M, is_usable=False)
+        return Position(measuring.ORIGIN, measuring.ESTIMATED_M, is_usable=False)
     if subject.parcel:
         return Position(shapely.union(local.shapes_to_metres(np.array([subject.parcel]))[0], measuring.ORIGIN), 0)
-    # The geocoder gives a reason for an address's point only where it has moved it, or a person has.
-    is_moved = site.precision == "address" and site.reason
+    is_moved = site.precision == "address" and MOVED.search(site.reason)
     return Position(measuring.ORIGIN, measuring.ESTIMATED_M if is_moved else measuring.POSITION_M[site.precision])

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+import scipy  # which loads its parts when they are first used
 from numpy.typing import NDArray
-from scipy import ndimage, special
 
 Floats = NDArray[np.float64]
 RATE = 0.05  # of false discoveries
@@ -49,12 +49,12 @@ def gi_star(counts: NDArray, share_inside: Floats, reach_cells: float = 1.5) -> 
     inside, weights = share_inside > 0, neighbourhood(reach_cells)
     values = np.where(inside, counts, 0).astype(float)
     nearby, members, ground = (
-        ndimage.correlate(each, weights, mode="constant")[inside] for each in (values, inside * 1.0, share_inside)
+        scipy.ndimage.correlate(each, weights, mode="constant")[inside] for each in (values, inside * 1.0, share_inside)
     )
     cells, total = inside.sum(), values.sum()
     spread = values[inside].std() * np.sqrt(members * (cells - members) / max(cells - 1, 1))
     z = np.divide(nearby - members * total / cells, spread, out=np.zeros(cells), where=spread > 0)
-    p = special.ndtr(-z)
+    p = scipy.special.ndtr(-z)
     some = (nearby > 0) & (z > 0)  # the rest cannot be hot whatever the exact tail is
     p[some] = np.maximum(p[some], _at_least(nearby[some], total, (ground[some] / share_inside.sum()).clip(0, 1)))
     placed = np.full((4, *inside.shape), np.nan)
@@ -96,8 +96,8 @@ def trends(now: NDArray, before: NDArray, share_inside: Floats, reach_cells: flo
 
 def patches(chosen: NDArray[np.bool_]) -> NDArray:
     """A number from 1 for each set of chosen cells that share sides, and 0 elsewhere."""
-    return ndimage.label(chosen)[0]
+    return scipy.ndimage.label(chosen)[0]
 
 
 def _at_least(count: Floats, trials: Floats | float, chance: Floats | float) -> Floats:
-    return np.where(count > 0, special.betainc(np.maximum(count, 1), trials - count + 1, chance), 1)
+    return np.where(count > 0, scipy.special.betainc(np.maximum(count, 1), trials - count + 1, chance), 1)

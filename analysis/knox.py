@@ -96,7 +96,7 @@ def _share_of_pairs(day: NDArray, edges_days: NDArray) -> Floats:
 
 
 def _candidates(strip: Floats, x: Floats, reach_m: float) -> NDArray:
-    """For events in order of strip and x, the two runs of later ones that may be in reach: this strip's and the next's."""
+    """For events in order of strip and x, the later ones that may be in reach: a run in this strip and the next."""
     key = strip + 1j * x  # complex numbers sort by their real part first
     ends = [np.searchsorted(key, key + step, "right") for step in (1j * reach_m, 1 - 1j * reach_m, 1 + 1j * reach_m)]
     return np.column_stack([np.arange(1, len(x) + 1), *ends]).reshape(-1, 2, 2)

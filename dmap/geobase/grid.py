@@ -1,7 +1,7 @@
 """Square cells over the jurisdiction. Their edges lie on whole multiples of their size in the local projection, so the
 same size gives the same cells whatever the records, and whenever it is asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -70,6 +70,11 @@ class Grid:
         """As polygons in longitude and latitude."""
         return self.local.shapes_to_degrees(self.squares_m(cells))
 
+    def within(self, part_m: BaseGeometry) -> "Grid":
+        """The same cells, with this part of the jurisdiction in place of the whole."""
+        in_cells = shapely.transform(polygons(part_m), lambda xy: (xy - [self.west_m, self.south_m]) / self.cell_m)
+        return replace(self, share_inside=_shares(in_cells, *self.shape))
+
 
 def of(cell_m: float, agency: Agency | None = None) -> Grid:
     """The grid of this cell size. Its arrays are shared, and cannot be written to."""
@@ -104,6 +109,12 @@ def ground_m(agency: Agency) -> BaseGeometry:
     return _ground(agency)[1]
 
 
+def polygons(shape: BaseGeometry) -> BaseGeometry:
+    """Repaired, and without the lines and points that an intersection can leave."""
+    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shape, method="structure", keep_collapsed=False)))
+    return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
+
+
 def _round_sizes_m(agency: Agency) -> list[float]:
     unit_m = METRES_IN["ft" if agency.units == Agency.Units.FEET else "m"]
     return [size * unit_m for size in ROUND_SIZES if SMALLEST_M <= size * unit_m <= LARGEST_M]
@@ -118,8 +129,7 @@ def _ground(agency: Agency) -> tuple[Projection, BaseGeometry]:
 
 @lru_cache(2)
 def _projected(local: Projection, wkb: bytes) -> BaseGeometry:
-    shape = local.shapes_to_metres(np.array([shapely.from_wkb(wkb)]))[0]
-    return shapely.make_valid(shape, method="structure", keep_collapsed=False)
+    return polygons(local.shapes_to_metres(np.array([shapely.from_wkb(wkb)]))[0])
 
 
 def _edges(ground: BaseGeometry, cell_m: float) -> tuple[NDArray, NDArray]:
@@ -135,17 +145,22 @@ def _box_cells(ground: BaseGeometry, cell_m: float) -> int:
 @lru_cache(8)
 def _laid(local: Projection, ground: BaseGeometry, cell_m: float) -> Grid:
     corner, (columns, rows) = _edges(ground, cell_m)
+    share = _shares(shapely.transform(ground, lambda points: points / cell_m - corner), rows, columns)
+    share.flags.writeable = False
+    return Grid(cell_m, float(corner[0] * cell_m), float(corner[1] * cell_m), share, local)
+
+
+def _shares(shape: BaseGeometry, rows: int, columns: int) -> Floats:
+    """Of each unit square, the share inside a shape that lies within them all."""
     # The area west of an edge, summed around a ring, is the ring's area (Green's theorem); so too within each cell.
-    start, end = _pieces(shapely.transform(ground, lambda points: points / cell_m - corner))
+    start, end = _pieces(shape)
     middle, rise = (start + end) / 2, end[:, 1] - start[:, 1]
     column, row = np.floor(middle).clip(0, [columns - 1, rows - 1]).astype(np.intp).T
     whole, part = (
         np.bincount(row * columns + column, amount, rows * columns).reshape(rows, columns)
         for amount in (rise, rise * (middle[:, 0] - column))
     )
-    share = (np.cumsum(whole[:, ::-1], axis=1)[:, ::-1] - whole + part).round(6).clip(0, 1) + 0.0
-    share.flags.writeable = False
-    return Grid(cell_m, float(corner[0] * cell_m), float(corner[1] * cell_m), share, local)
+    return (np.cumsum(whole[:, ::-1], axis=1)[:, ::-1] - whole + part).round(6).clip(0, 1) + 0.0
 
 
 def _pieces(shape: BaseGeometry) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """A Selection's records on the grid, for density, hot spots and forecasts, with an account of those left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,9 +15,11 @@ from dmap.geobase import grid as grids
 from dmap.geobase.grid import Grid
 from dmap.locations import piles
 from dmap.records import counting
+from dmap.records.coverage import Span
 from dmap.records.selection import NOUNS, Selection
 
 NARROWEST_M = 45  # an automatic bandwidth is never finer than an address can be placed
+FEWEST_TO_COMPARE = 100
 COARSE = ("block", "intersection")  # one point stands for many addresses
 
 
@@ -44,7 +47,9 @@ class Cells:
     def per_km2(self, bandwidth_m: float) -> NDArray[np.float64]:
         """Kernel density by row and column; NaN outside the jurisdiction. It needs a bandwidth of a cell or more."""
         x, y, drawn = (self.places[name].to_numpy() for name in ("x", "y", "drawn"))
-        surface = density.per_km2(*self.grid.position(x, y), drawn, self.grid.shape, self.grid.cell_m, bandwidth_m)
+        (row, column), (rows, columns) = self.grid.position(x, y), self.grid.shape
+        on = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)  # a finer grid may have been put in
+        surface = density.per_km2(row[on], column[on], drawn[on], self.grid.shape, self.grid.cell_m, bandwidth_m)
         return np.where(self.grid.inside, surface, np.nan)
 
     def notes(self) -> list[str]:
@@ -57,6 +62,15 @@ class Cells:
             said.append(f"Left out: {self.outside:,} of the {noun}, outside the jurisdiction.")
         return said
 
+    def unlike(self, earlier: "Cells") -> list[str]:
+        """A caution if far more of one period's records could be mapped than of the other's."""
+        totals = [each.totals.total + each.totals.retracted for each in (earlier, self)]
+        if min(totals) < FEWEST_TO_COMPARE:
+            return []
+        then, now = (each.totals.unlocated / total for each, total in zip((earlier, self), totals, strict=True))
+        said = f"{then:.0%} of the earlier period's records could not be located, and {now:.0%} of the later one's."
+        return [f"{said} That alone changes the counts on the map."] * (abs(now - then) > 0.1)
+
     def coarse_notes(self) -> list[str]:
         """A sentence on the records that are counted at a block's or an intersection's one point, if there are any."""
         coarse = int(self.places.filter(pl.col("precision").is_in(COARSE))["drawn"].sum())
@@ -64,9 +78,13 @@ class Cells:
         return [f"{said}, and are counted at its one point."] if coarse else []
 
 
-def of(selection: Selection, clearance: Clearance, grid: Grid) -> Cells:
-    """Whether the period is covered is the caller's to ask."""
-    counts = counting.by_location(selection, clearance)
+def of(selection: Selection, clearance: Clearance, grid: Grid, spans: Sequence[Span] = ()) -> Cells:
+    """With `spans`, those days in place of the selection's. Whether they are covered is the caller's to ask."""
+    parts = [replace(selection, first=first, last=last) for first, last in spans] or [selection]
+    counts = pl.concat(counting.by_location(part, clearance) for part in parts)
+    if len(parts) > 1:
+        by_location = counts.group_by("location").agg(pl.sum("count", "drawn"), pl.first("lon", "lat", "precision"))
+        counts = by_location.sort("location")
     located = counts.filter(pl.col("lon").is_not_null(), pl.col("drawn") > 0).drop("count")
     x, y = grid.local.to_metres(located["lon"].to_numpy(), located["lat"].to_numpy())
     cell, drawn = grid.cell_of(x, y), located["drawn"].to_numpy()

@@ -43,3 +43,4 @@ class Study:
     form: type[StudyForm]
     compute: Callable[[Inputs], Result]  # sees the database as it stood when it began; may raise a Refusal
     picker: Picker | None = None
+    open_tables: tuple[str, ...] = ()  # the names of those that the page does not fold away

@@ -7,7 +7,9 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from dmap.accounts.audit import Actor
 from dmap.accounts.models import Clearance
+from dmap.agency import projection
 from dmap.errors import Refusal
 from dmap.geobase.models import Area, Layer
 from dmap.locations.models import PRECISIONS
@@ -15,10 +17,11 @@ from dmap.records import categories
 from dmap.records.fields import Choices, Texts
 from dmap.records.selection import NOUNS, Selection, SelectionForm
 
-MAIN_FILTERS = ("records", "from", "to")
+MAIN_FILTERS = ("records", "from", "to", "last")
 OTHER_FILTERS = ("area", "hours", "weekdays", "disposition", "where", "source", "initiator", "match")
 _SAID = {
     "category": ("Categories", "None ticked means all."),
+    "last": ("Or the last", "Such as 28d, 12w, 1y or ytd."),
     "area": ("Only in these areas", "Hold Ctrl to choose several, or to clear one."),
     "hours": ("Starting in these hours", "Such as 22-2. A window counts by its start alone."),
     "weekdays": ("Starting on these days", "Such as Fri-Sun."),
@@ -69,6 +72,25 @@ class Ticks(Choices):
         self.widget = forms.CheckboxSelectMultiple(choices=[(word, word.capitalize()) for word in allowed])  # type: ignore[assignment]
 
 
+class Length(forms.CharField):
+    """Metres, from a length with its unit; None if it is blank."""
+
+    def __init__(self, least_m: float = 1, most_m: float = 50_000, **options: Any) -> None:
+        super().__init__(required=False, **options)
+        self.least_m, self.most_m = least_m, most_m
+
+    def clean(self, value: Any) -> float | None:
+        if not (text := super().clean(value)):
+            return None
+        try:
+            metres = projection.parse_length(text)
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        if not self.least_m <= metres <= self.most_m:
+            raise forms.ValidationError(f"Give a length from {self.least_m:,g} m to {self.most_m / 1000:g} km.")
+        return metres
+
+
 class AreaLayer(forms.Field):
     """An area layer by name: by default the first, and None while there are none."""
 
@@ -87,6 +109,8 @@ class AreaLayer(forms.Field):
 class StudyForm(SelectionForm):
     """Reads a URL, a posted page and `--set` alike. A field's `initial` is its default wherever it is not given."""
 
+    page = "studies/form.html"
+    is_blank = False  # it has yet to be filled in, and needs to be
     advanced: tuple[str, ...] = ()  # the study's own fields that the page folds away
     seed = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1, help_text="Repeats random draws.")
 
@@ -115,6 +139,13 @@ class StudyForm(SelectionForm):
         given["records"] = [self.cleaned_data["records"]]
         given |= {name: [value.name] for name, value in self.cleaned_data.items() if isinstance(value, Layer)}
         return {name: given[name] for name in self.fields if given.get(name)}
+
+    def describe(self) -> str:
+        """For the run's title."""
+        return self.selection().describe()
+
+    def keep(self, actor: Actor) -> None:
+        """Store what outlasts the run, just before it starts."""
 
     def sections(self) -> dict[str, Any]:
         """The fields as the page groups them. Only a page needs their lists of choices, so those are read here."""

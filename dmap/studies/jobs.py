@@ -19,7 +19,8 @@ from dmap.studies.forms import StudyForm, as_query
 def start(study: Study, form: StudyForm, actor: Actor, how: Callable[..., Run]) -> Run:
     """`how` is `runner.submit` or `runner.run_here`."""
     commands.checked(form)
-    title = f"{study.title}. {form.selection().describe()}"
+    form.keep(actor)
+    title = f"{study.title}. {form.describe()}"
     return how("study", title, actor, {"study": study.name, "set": form.resolved()})
 
 

@@ -7,5 +7,6 @@ urlpatterns = [
     path("", views.index, name="index"),
     path("results/<int:run_id>/", views.result, name="result"),
     path("results/<int:run_id>/<str:name>", views.download, name="download"),
+    path("operations/<int:operation_id>/remove/", views.forget_operation, name="forget"),
     path("<slug:name>/", views.form, name="form"),
 ]

@@ -4,8 +4,11 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
+from django.db import transaction
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
 from dmap import commands
 from dmap.accounts import audit
@@ -21,6 +24,7 @@ from dmap.records.selection import Selection
 from dmap.studies import declared, jobs, results
 from dmap.studies.declaration import Picker, Study
 from dmap.studies.forms import as_query
+from dmap.studies.models import Operation
 
 RECENT = 20
 
@@ -50,7 +54,18 @@ def form(request: HttpRequest, name: str) -> HttpResponse:
     if is_sent and filled.is_valid():
         return redirect("studies:result", jobs.start(study, filled, Actor.of(request), runner.submit).id)
     context = {"study": study, "form": filled, **filled.sections()}
-    return render(request, "studies/form.html", context, status=400 if filled.errors else 200)
+    return render(request, filled.page, context, status=400 if filled.errors and not filled.is_blank else 200)
+
+
+@allow(Role.ANALYST)
+@require_POST
+def forget_operation(request: HttpRequest, operation_id: int) -> HttpResponse:
+    operation = get_object_or_404(Operation, id=operation_id)
+    with transaction.atomic():
+        audit.log(request, "remove operation", f"operation {operation.id}", text=operation.name)
+        operation.delete()
+    messages.success(request, f"{operation.name} is no longer recorded. Its past results are kept.")
+    return redirect("studies:form", "displacement")
 
 
 @allow(Role.ANALYST)

@@ -2,9 +2,9 @@
 
 from dmap.errors import Refusal
 from dmap.studies.declaration import Study
-from dmap.studies.declared import aoristic
+from dmap.studies.declared import aoristic, displacement, hotspots, near_repeat
 
-STUDIES = {study.name: study for study in (aoristic.STUDY,)}
+STUDIES = {study.name: study for study in (hotspots.STUDY, aoristic.STUDY, near_repeat.STUDY, displacement.STUDY)}
 
 
 def named(name: str) -> Study:

@@ -1,0 +1,68 @@
+"""The ground that a study covers, and what the places on it are called."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from dmap import bulk
+from dmap.agency import projection
+from dmap.geobase import grid
+from dmap.locations.models import Location
+from dmap.records.cells import COARSE
+from dmap.records.selection import Selection
+from geocoding import parsing
+
+_TEXTS = ("key", "label", "address", "precision")
+
+
+def in_metres(shape: BaseGeometry) -> BaseGeometry:
+    return grid.polygons(projection.local().shapes_to_metres(np.array([shape]))[0])
+
+
+def in_degrees(shape_m: BaseGeometry) -> BaseGeometry:
+    return projection.local().shapes_to_degrees(np.array([shape_m]))[0]
+
+
+def selected_m(selection: Selection) -> BaseGeometry | None:
+    shape = selection.shape()
+    return None if shape is None else in_metres(shape)
+
+
+def inside(shape_m: BaseGeometry, located: pl.DataFrame) -> pl.Series:
+    """Whether each row's x and y lie in the shape or on its edge."""
+    shapely.prepare(shape_m)
+    return pl.Series(shapely.intersects_xy(shape_m, located["x"].to_numpy(), located["y"].to_numpy()), dtype=pl.Boolean)
+
+
+def names(locations: Iterable[int]) -> dict[int, str]:
+    """For locations that were reached through records that the reader may see."""
+    rows = _read(locations, "label", "address", lon=pl.Float64, lat=pl.Float64)
+    return {at: label or address or f"{lat:.4f}, {lon:.4f}" for at, label, address, lon, lat in rows.iter_rows()}
+
+
+def addresses(locations: Iterable[int]) -> pl.DataFrame:
+    """For each location a number that only those at the same address share, or -1 if it is no single address."""
+    rows = _read(locations, *_TEXTS, lon=pl.Float64, lat=pl.Float64)
+    texts = pl.Series([_address(*row[1:]) for row in rows.iter_rows()], dtype=pl.String)
+    return rows.select("location", address=texts.rank("dense").cast(pl.Int64).fill_null(-1))
+
+
+def _address(key: str, label: str, text: str, precision: str, lon: float, lat: float) -> str | None:
+    if precision in COARSE:
+        return None
+    if key and label:
+        return key
+    # Coordinates from a file, with an address that the geobase does not hold: its wording still shows what it is.
+    reading = parsing.read(text)
+    if reading.number.is_block if reading.number else reading.where.crosses:
+        return None
+    return f"{lon},{lat},{reading.number and reading.number.first}"
+
+
+def _read(locations: Iterable[int], *texts: str, **others: object) -> pl.DataFrame:
+    ids = bulk.array(pl.Series(list(locations), dtype=pl.Int64))
+    query = f"SELECT {', '.join(['id', *texts, *others])} FROM {Location._meta.db_table} WHERE id = ANY(%s::int[])"
+    return bulk.read(query, {"location": pl.Int32, **dict.fromkeys(texts, pl.String), **others}, [ids])

@@ -1,0 +1,74 @@
+"""What hot spots and near repeats share: by default they take recent calls from the public, and say so."""
+
+from dataclasses import replace
+from datetime import date
+
+from dmap.errors import Refusal
+from dmap.records import cells, counting, coverage
+from dmap.records.coverage import Span
+from dmap.records.selection import NOUNS, Selection
+from dmap.studies import periods
+from dmap.studies.declaration import Inputs
+from dmap.studies.forms import StudyForm
+
+
+class RecentForm(StudyForm):
+    default_days: int
+
+    def clean(self) -> None:
+        """Calls, if any from the public meet the other filters."""
+        if not self.errors and not self.data.get("records"):
+            otherwise, self.cleaned_data["records"] = self.cleaned_data["records"], "calls"
+            if not self._has_records():
+                self.cleaned_data["records"] = otherwise
+        super().clean()
+
+    def selection(self) -> Selection:
+        given = super().selection()
+        covered = coverage.of(given)
+        last = given.last or max(filter(None, (covered.through, given.first)), default=date.today())
+        earliest = covered.first if covered.first and covered.first <= last else date.min
+        first = date.min if self.cleaned_data["last"] == "all" else periods.ending(last, self.default_days)[0]
+        return cells.of_citizens(replace(given, first=given.first or max(first, earliest), last=last))[0]
+
+    def resolved(self) -> dict[str, list[str]]:
+        first, last = period(self.selection())
+        return super().resolved() | {"from": [str(first)], "to": [str(last)]}
+
+    def _has_records(self) -> bool:
+        try:
+            return self.selection().visible_to(self.clearance).exists()
+        except Refusal:
+            return False
+
+
+def period(selection: Selection) -> Span:
+    assert selection.first and selection.last
+    return selection.first, selection.last
+
+
+def noun(selection: Selection) -> str:
+    return (
+        "calls from the public"
+        if selection.initiator == ("citizen",) and selection.records == "calls"
+        else NOUNS[selection.records]
+    )
+
+
+def others(inputs: Inputs) -> list[str]:
+    """A sentence on the calls that the default leaves out, if it applies."""
+    chosen = inputs.selection
+    if chosen.records != "calls" or inputs.values["initiator"]:
+        return []
+    everyones = replace(chosen, initiator=())
+    rest = counting.totals(everyones, inputs.clearance).total - counting.totals(chosen, inputs.clearance).total
+    return [*cells.of_citizens(everyones)[1], *[f"That leaves out {rest:,}."] * bool(rest)]
+
+
+def too_few(counted: cells.Cells, needed: int) -> Refusal:
+    chosen, covered = counted.selection, coverage.of(counted.selection)
+    found = (
+        f"{counted.counted:,} of the {noun(chosen)} can be used, and this study needs {needed} ({chosen.describe()})."
+    )
+    cause = "Widen the dates or the filters." if covered.overlaps else " ".join(covered.notes[:2])
+    return Refusal(" ".join([found, *counted.notes(), cause]))

@@ -23,7 +23,7 @@ MOST_VERTICES = 20_000
 
 
 def of_file(table: Table) -> dict[str, Any]:
-    cells = table.sample.head(ROWS).select(pl.all().str.slice(0, 80))
+    cells = table.sample.head(ROWS).select(pl.all().str.slice(0, 80).fill_null(""))
     return {"cells": kinds.Table("cells", "The file as it is", cells).to_json()}
 
 

@@ -37,6 +37,11 @@ class Question:
     option: str  # "crs", "date_order", "times", or the name of a field
     choices: Sequence[str] = ()
 
+    @property
+    def without_flags(self) -> str:
+        """For a page, where a form takes the answer."""
+        return " ".join(sentence for sentence in re.split(r"(?<=\.) (?=[A-Z])", self.text) if " --" not in sentence)
+
 
 class ChooseSheet(Refusal):
     """The file holds several tables. Open it again with one of `choices` as the sheet."""

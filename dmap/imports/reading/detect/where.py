@@ -221,7 +221,7 @@ def _choose_projection(search: Search, x: crs.Floats, y: crs.Floats, what: str) 
     layout, bounds = search.layout, search.context.bounds
     problem = f"{what}, such as {x[0]:.0f}, {y[0]:.0f}, are not degrees, and the file does not say what they are."
     if bounds is None:
-        advice = "Pass --crs with the system's code, such as EPSG:2263, or import a boundary first to be offered some."
+        advice = "Pass --crs with the system's code, such as EPSG:2263. With a boundary imported, DMAP offers some."
         layout.ask("crs", f"{problem} {advice}")
         return
     near = crs.widen(bounds, 0.02, 0.1)

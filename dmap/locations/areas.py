@@ -47,7 +47,7 @@ class AreaLayer:
             near = near[(y[near] >= south) & (y[near] <= north) & (found[near] < 0)]
             found[near[shapely.intersects_xy(self._shapes[index], x[near], y[near])]] = index
         if len(missed := np.flatnonzero((found < 0) & np.isfinite(x))):
-            points = shapely.points(x[missed], y[missed])
+            points = np.asarray(shapely.points(x[missed], y[missed]))
             area, point = shapely.STRtree(points).query(self._shapes, "dwithin", REACH_M)
             found[missed[point[::-1]]] = area[::-1]
         return self._areas["id"].gather(pl.Series(found).set(pl.Series(found < 0), None))

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import shapely
 from django.core.files.storage import default_storage
+from numpy.typing import NDArray
 
 from dmap.errors import Refusal
 from dmap.jobs.models import Run
@@ -54,7 +55,8 @@ def of_run(run: Run, name: str) -> Path:
 
 
 def write_table(frame: pl.DataFrame, path: Path | str) -> None:
-    """The ending chooses the format. GeoJSON and GeoPackage take their points from the columns `lon` and `lat`."""
+    """The ending chooses the format. GeoJSON and GeoPackage take their points from the columns `lon` and `lat`,
+    or any shapes from a binary column `wkb`, which other formats leave out."""
     check(path, frame.height)
     write_parts([frame], path)
 
@@ -108,7 +110,7 @@ def _inert(text: pl.Expr) -> pl.Expr:
 
 def _csv(parts: Iterable[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
-        for number, part in enumerate(parts):
+        for number, part in enumerate(map(_plain, parts)):
             if not number:
                 header = pl.DataFrame({"name": part.columns}).select(_inert(pl.col("name")))
                 header.transpose().write_csv(file, include_header=False)
@@ -140,7 +142,7 @@ def _xlsx(parts: Iterable[pl.DataFrame], path: Path) -> None:
                 sheet.write_string(row, column, text, as_text)
 
         written = 0
-        for number, part in enumerate(parts):
+        for number, part in enumerate(map(_plain, parts)):
             _fit_sheet(written + part.height, part.width)
             if not number:
                 sheet.freeze_panes(1, 0)
@@ -156,6 +158,17 @@ def _xlsx(parts: Iterable[pl.DataFrame], path: Path) -> None:
                         writers[column](written, column, value)
 
 
+def _shapes(part: pl.DataFrame) -> NDArray:
+    if _plain(part) is not part:
+        return shapely.from_wkb(part["wkb"].to_numpy())
+    places = _points(part).to_numpy()
+    return np.where(np.isfinite(places).all(axis=1), np.asarray(shapely.points(places)), np.array(None))
+
+
+def _plain(part: pl.DataFrame) -> pl.DataFrame:
+    return part.drop("wkb") if part.schema.get("wkb") == pl.Binary else part
+
+
 def _points(part: pl.DataFrame) -> pl.DataFrame:
     if not {"lon", "lat"} <= set(part.columns):
         raise Refusal("This table has no lon and lat columns to make points from. Write it as .csv or .xlsx.")
@@ -163,16 +176,20 @@ def _points(part: pl.DataFrame) -> pl.DataFrame:
 
 
 def _geojson(parts: Iterable[pl.DataFrame], path: Path) -> None:
-    point = pl.format('{{"type":"Point","coordinates":[{},{}]}}', "lon", "lat").fill_null("null")
+    point = pl.format('{{"type":"Point","coordinates":[{},{}]}}', "lon", "lat")
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type":"FeatureCollection","features":[')
         separator = "\n"
         for part in parts:
-            points = _points(part).select(point).to_series()
+            if _plain(part) is part:
+                geometries = _points(part).select(point).to_series()
+            else:  # RFC 7946 has shells run anticlockwise
+                texts = shapely.to_geojson(shapely.orient_polygons(_shapes(part)))
+                geometries = pl.Series(texts.tolist(), dtype=pl.String)
             if part.height:
-                properties = part.to_struct().struct.json_encode()
-                features = '{"type":"Feature","geometry":' + points + ',"properties":' + properties + "}"
-                file.write(separator + features.str.join(",\n").item())
+                properties = _plain(part).to_struct().struct.json_encode()
+                features = '{"type":"Feature","geometry":' + geometries.fill_null("null") + ',"properties":'
+                file.write(separator + (features + properties + "}").str.join(",\n").item())
                 separator = ",\n"
         file.write("\n]}\n")
 
@@ -181,21 +198,20 @@ def _gpkg(parts: Iterable[pl.DataFrame], path: Path) -> None:
     from pyogrio import errors, raw
 
     for number, part in enumerate(parts):
-        places = _points(part).to_numpy()
-        points = np.where(np.isfinite(places).all(axis=1), np.asarray(shapely.points(places)), np.array(None))
-        *names, key, geometry = distinct([*part.columns, "fid", "geom"])
-        part = _by_position(part)
+        shapes, are_records = _shapes(part), _plain(part) is part
+        *names, key, geometry = distinct([*_plain(part).columns, "fid", "geom"])
+        part = _by_position(_plain(part))
         filled = [values if values.dtype == pl.String else values.fill_null(strategy="zero") for values in part]
         try:
             raw.write(
                 str(path),
-                shapely.to_wkb(points),
+                shapely.to_wkb(shapes),
                 [values.to_numpy() for values in filled],
                 names,
                 field_mask=[values.is_null().to_numpy() for values in part],
-                layer="records",
+                layer="records" if are_records else "features",
                 driver="GPKG",
-                geometry_type="Point",
+                geometry_type="Point" if are_records else "Unknown",
                 crs="EPSG:4326",
                 append=number > 0,
                 layer_options={"FID": key, "GEOMETRY_NAME": geometry},

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import psycopg
 from django.core.cache import cache
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Max, Min, QuerySet
 from numpy.typing import NDArray
@@ -14,12 +15,14 @@ from numpy.typing import NDArray
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.locations.models import PRECISIONS, Location
-from dmap.records.models import Record
+from dmap.records.models import Record, Records
 from dmap.records.selection import Selection
 
 CACHE_S = 24 * 3600
 MOST_MONTHS = 2400
-RECORD = np.dtype([("location", "i4"), ("codeset", "i4"), ("weight", "i4"), ("day", "i4")])  # days since 1970
+# The day is counted from 1970, and an unknown hour is -1.
+RECORD = np.dtype([("location", "i4"), ("codeset", "i4"), ("weight", "i4"), ("day", "i4"), ("hour", "i2")])
+TIMED = np.dtype([*RECORD.descr, ("id", "i8"), ("start", "i8"), ("end", "i8")])  # its window, in seconds since 1970
 PLACE = np.dtype([("location", "i4"), ("lon", "f8"), ("lat", "f8"), ("precision", "i4")])  # an index into PRECISIONS
 
 
@@ -33,27 +36,40 @@ def months_of(selection: Selection) -> NDArray | None:
     return months if len(months) <= MOST_MONTHS else None
 
 
-def records(kind: str, clearance: Clearance, months: NDArray) -> NDArray:
+def records(kind: str, clearance: Clearance, months: NDArray, layout: np.dtype = RECORD) -> NDArray:
     """All the records of a kind in these months that this clearance may see, in order of day."""
-    stem = f"records:{Agency.current().revisions}:{kind}:{clearance.restricted}"
+    stem = f"records:{Agency.current().revisions}:{kind}:{clearance.restricted}:{layout.itemsize}"
     keys = np.array([f"{stem}:{month}" for month in months.astype(str)], object)
     saved = cache.get_many(keys.tolist())
     missing = np.flatnonzero([key not in saved for key in keys])
     # A query for each unbroken run of months, cut every two years so that no answer is huge.
     for run in np.split(missing, np.flatnonzero((np.diff(missing) > 1) | (missing[1:] % 24 == 0)) + 1):
         if len(run):
-            found = zip(keys[run], _read_months(kind, clearance, months[run]), strict=True)
+            found = zip(keys[run], _read_months(kind, clearance, months[run], layout), strict=True)
             cache.set_many(new := {key: rows.tobytes() for key, rows in found}, CACHE_S)
             saved |= new
-    return np.frombuffer(b"".join(saved[key] for key in keys), RECORD)
+    return np.frombuffer(b"".join(saved[key] for key in keys), layout)
 
 
-def _read_months(kind: str, clearance: Clearance, run: NDArray) -> list[NDArray]:
+def _read_months(kind: str, clearance: Clearance, run: NDArray, layout: np.dtype) -> list[NDArray]:
     starts = np.r_[run, run[-1] + 1].astype("M8[D]")
     rows = Selection(kind, first=starts[0].item(), last=(starts[-1] - 1).item()).visible_to(clearance)
-    found = read(rows, RECORD, "location_id", "codeset_id", "weight", "local_date - DATE '1970-01-01'")
-    found = found.take(np.argsort(found["day"], kind="stable"))
+    found = of(rows, layout)
     return np.split(found, np.searchsorted(found["day"], starts[1:-1].astype(int)))
+
+
+def of(rows: Records, layout: np.dtype) -> NDArray:
+    """As `RECORD` or `TIMED`, in order of day."""
+    sent = ["location_id", "codeset_id", "weight", "local_date - DATE '1970-01-01'", "coalesce(local_hour, -1)::int2"]
+    if layout == TIMED:
+        # With no window, a time known only to the hour, day or month stands for the whole of it.
+        zone = "(SELECT timezone FROM agency_agency)"
+        end = f"""CASE WHEN "end" > start OR precision = 'minute' THEN coalesce("end", start)
+            WHEN precision = 'hour' THEN start + INTERVAL '1 hour'
+            ELSE (local_date + ('1 ' || precision)::interval) AT TIME ZONE {zone} END"""
+        sent += ["id", *(f"date_part('epoch', {instant})::int8" for instant in ("start", end))]
+    found = read(rows, layout, *sent)
+    return found.take(np.argsort(found["day"], kind="stable"))
 
 
 def places(locations: NDArray) -> NDArray:
@@ -73,7 +89,10 @@ def places(locations: NDArray) -> NDArray:
 
 def read(rows: QuerySet[Any], kind: np.dtype, *expressions: str) -> NDArray:
     """Numbers that are never null, sent in PostgreSQL's binary form, which spares writing and parsing them as text."""
-    sql, parameters = rows.query.sql_with_params()
+    try:
+        sql, parameters = rows.query.sql_with_params()
+    except EmptyResultSet:
+        return np.empty(0, kind)
     sent = ", ".join(f"array_send(array_agg({expression}))" for expression in expressions)
     connection.ensure_connection()
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:

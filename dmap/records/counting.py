@@ -6,23 +6,25 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from functools import reduce
 
 import numpy as np
 import polars as pl
+import shapely
 from django.core.cache import cache
-from django.db.models import Q, Sum
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dmap import bulk
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
+from dmap.geobase import jurisdiction, shapes
 from dmap.geobase.models import Area, Layer
 from dmap.locations.models import PRECISIONS, Membership
-from dmap.records import categories, columns, coverage
-from dmap.records.models import CodeSet
+from dmap.records import columns, coverage, weighing
+from dmap.records.models import Record
 from dmap.records.selection import NOUNS, Selection
 
-_SUMS = dict.fromkeys(("location", "count", "drawn"), pl.Int32)
+SLIVER = 0.005  # of an area: two layers that share an edge seldom agree on it exactly
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,8 @@ class Totals:
     @classmethod
     def of(cls, counts: pl.DataFrame) -> "Totals":
         """From the frame of `by_location`."""
-        total = int(counts["count"].sum())
-        unlocated = int(counts["drawn"].filter(counts["lon"].is_null()).sum())
-        return cls(total, unlocated, int(counts["drawn"].sum()) - total)
+        total, drawn = counts["count"].sum(), counts["drawn"].sum()
+        return cls(round(total), round(counts["drawn"].filter(counts["lon"].is_null()).sum()), round(drawn - total))  # type: ignore[arg-type,operator]
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,16 @@ def by_location(selection: Selection, clearance: Clearance) -> pl.DataFrame:
     """One row for each location with a selected record, located or not.
 
     Its columns are location, count (the sum of weights), drawn (of positive weights), lon, lat and precision.
+    The sums are whole, unless the selection is weighed aoristically.
     """
 
     def count() -> pl.DataFrame:
-        is_plain = selection == Selection(selection.records, selection.category, selection.first, selection.last)
-        months = columns.months_of(selection) if is_plain else None
-        sums = _summed_by_database(selection, clearance) if months is None else _summed(selection, clearance, months)
+        found, weight = rows(selection, clearance)
+        location = found["location"].astype(np.intp)
+        present = np.flatnonzero(np.bincount(location))
+        count, drawn = (np.bincount(location, each)[present] for each in (weight, weight.clip(0)))
+        sums = pl.DataFrame({"location": present.astype(np.int32), "count": count, "drawn": drawn})
+        sums = sums if weighing.is_weighed(selection) else sums.cast(pl.Int32)
         places = columns.places(sums["location"].to_numpy())
         return sums.with_columns(
             *(pl.Series(axis, places[axis], nan_to_null=True) for axis in ("lon", "lat")),
@@ -69,28 +74,68 @@ def by_location(selection: Selection, clearance: Clearance) -> pl.DataFrame:
     return cached(("by location", selection, clearance.restricted), count)
 
 
-def _summed_by_database(selection: Selection, clearance: Clearance) -> pl.DataFrame:
-    rows = selection.visible_to(clearance).values_list("location")
-    sums = rows.annotate(count=Sum("weight"), drawn=Sum("weight", filter=Q(weight__gt=0), default=0))
-    return bulk.read(sums, _SUMS).sort("location")
+def rows(selection: Selection, clearance: Clearance) -> tuple[NDArray, NDArray]:
+    """The selected records as `columns.RECORD`, in order of day, and what each counts for.
+
+    Weighed aoristically, they are `columns.TIMED`: those whose window reaches into the hours and weekdays chosen.
+    """
+    if isinstance(selection, weighing.Aoristic) and weighing.is_weighed(selection):
+        found = in_columns(selection.at_any_time(), clearance, columns.TIMED)
+        shares = selection.shares(found)
+        return _where(found, shares > 0), (found["weight"] * shares)[shares > 0]
+    found = in_columns(selection, clearance, columns.RECORD)
+    return found, found["weight"].astype(float)
 
 
-def _summed(selection: Selection, clearance: Clearance, months: NDArray) -> pl.DataFrame:
-    """The same sums, for the filters that people change most: kind, dates and category."""
+def in_columns(selection: Selection, clearance: Clearance, layout: np.dtype) -> NDArray:
+    """From the cached months, unless a filter needs a column that they lack."""
+    needs_more = selection.source or selection.disposition or selection.where
+    needs_more = needs_more or (selection.weekdays and has_months_only(selection.records))
+    if needs_more or (months := columns.months_of(selection)) is None:
+        return columns.of(selection.visible_to(clearance), layout)
     first, last = np.array([selection.first or date.min, selection.last or date.max], "M8[D]").astype(int).tolist()
-    codes = [code for name in selection.category for code in categories.codes_named(name, clearance)]
-    codesets = np.array(CodeSet.objects.filter(codes__overlap=codes).values_list("id", flat=True), np.int32)
-    rows = columns.records(selection.records, clearance, months)
-    days = rows["day"]
-    chosen = slice(bisect_left(days, first), bisect_right(days, last))
-    location, weight = rows["location"][chosen], rows["weight"][chosen]
-    if selection.category:
-        matching = np.flatnonzero(np.isin(rows["codeset"][chosen], codesets))
-        location, weight = location[matching], weight[matching]
-    location, weight = location.astype(np.intp), weight.astype(float)
-    present = np.flatnonzero(np.bincount(location) > 0)
-    count, drawn = (np.bincount(location, each)[present] for each in (weight, weight.clip(0)))
-    return pl.DataFrame({"location": present, "count": count, "drawn": drawn}).cast(pl.Int32)
+    found = columns.records(selection.records, clearance, months, layout)
+    found = found[bisect_left(found["day"], first) : bisect_right(found["day"], last)]
+    if (codesets := selection.codesets(clearance)) is not None:
+        found = _where(found, among(found["codeset"], codesets))
+    if selection.area or selection.within or selection.match:
+        found = _where(found, among(found["location"], _locations(selection)))
+    if selection.hours:
+        found = _where(found, among(found["hour"] + 1, np.add(selection.hours, 1)))
+    if selection.weekdays:
+        found = _where(found, among(weekday(found["day"]) + 1, selection.weekdays))
+    return found
+
+
+def weekday(day: NDArray) -> NDArray:
+    """0 is Monday; 1970 began on a Thursday."""
+    return (day + 3) % 7
+
+
+def among(numbers: NDArray, allowed: ArrayLike) -> NDArray:
+    """`np.isin` for numbers that are not negative, by one look-up."""
+    allowed = np.asarray(allowed, np.intp)
+    table = np.zeros(allowed.max(initial=0) + 2, bool)
+    table[allowed] = True
+    return table.take(numbers, mode="clip")
+
+
+def _where(found: NDArray, chosen: NDArray) -> NDArray:
+    return found.take(np.flatnonzero(chosen))  # several times quicker than a mask, on rows with fields
+
+
+def _locations(selection: Selection) -> NDArray:
+    def passing() -> pl.DataFrame:
+        each = (bulk.read(ids, {"location": pl.Int32}) for ids in selection.locations())
+        return reduce(lambda one, other: one.join(other, on="location", how="semi"), each)
+
+    return cached(("locations", selection.area, selection.within, selection.match), passing)["location"].to_numpy()
+
+
+def has_months_only(kind: str) -> bool:
+    """Whether any record of this kind is dated only to its month, and so has no weekday."""
+    found = Record.objects.filter(kind=kind, local_hour=None, precision=Record.Precision.MONTH)
+    return bool(cached(("months only", kind), lambda: pl.DataFrame({"any": [found.exists()]})).item())
 
 
 def totals(selection: Selection, clearance: Clearance) -> Totals:
@@ -98,12 +143,11 @@ def totals(selection: Selection, clearance: Clearance) -> Totals:
 
 
 def by_area(selection: Selection, clearance: Clearance, layer: Layer) -> AreaCounts:
-    areas = bulk.read(
-        Area.objects.filter(layer=layer).order_by("name").values_list("id", "name", "share_inside"),
-        {"area": pl.Int32, "name": pl.String, "share_inside": pl.Float64},
-    )
-    has_data = (pl.col("share_inside") > 0) & coverage.of(selection).overlaps
+    """Areas that the selection's own areas or shape leave out have no data, and those that it cuts a lower share."""
     counts = by_location(selection, clearance).join(memberships(layer), on="location", how="left")
+    areas = _areas(Selection(area=selection.area, within=selection.within), layer)
+    holds_any = pl.col("area").is_in(counts["area"].drop_nulls().unique().implode())
+    has_data = (pl.col("share_inside") > 0) & (~pl.col("is_sliver") | holds_any) & coverage.of(selection).overlaps
     counts = counts.with_columns(
         counted=pl.col("area").is_in(areas.filter(has_data)["area"].implode()).fill_null(False)
     )
@@ -112,10 +156,31 @@ def by_area(selection: Selection, clearance: Clearance, layer: Layer) -> AreaCou
     counted, located = pl.col("counted"), pl.col("lon").is_not_null()
     left_out = (counted & ~located, ~counted & ~located, ~counted & located)
     return AreaCounts(
-        areas.with_columns(count=pl.when(has_data).then(pl.col("count").fill_null(0))),
-        int(counts["count"].sum()),
-        *(int(counts.filter(condition)["count"].sum()) for condition in left_out),
+        areas.with_columns(count=pl.when(has_data).then(pl.col("count").fill_null(0))).drop("is_sliver"),
+        round(counts["count"].sum()),
+        *(round(counts.filter(condition)["count"].sum()) for condition in left_out),
     )
+
+
+def _areas(limits: Selection, layer: Layer) -> pl.DataFrame:
+    def read() -> pl.DataFrame:
+        stored = Area.objects.filter(layer=layer)
+        schema = {"area": pl.Int32, "name": pl.String, "share_inside": pl.Float64}
+        areas = bulk.read(stored.order_by("name").values_list("id", "name", "share_inside"), schema)
+        if (ground := limits.shape()) is None:
+            return areas.with_columns(is_sliver=False)
+        inside = jurisdiction.current()
+        ground = shapely.make_valid(ground if inside is None else ground.intersection(inside))
+        frame = shapes.read(stored, id=pl.Int32)
+        outlines = shapes.of(frame)
+        shapely.prepare(ground)
+        share = shapely.covers(ground, outlines).astype(float)
+        cut = np.flatnonzero(shapely.intersects(ground, outlines) & (share == 0) & (shapely.area(outlines) > 0))
+        share[cut] = shapely.area(shapely.intersection(outlines[cut], ground)) / shapely.area(outlines[cut])
+        areas = areas.with_columns(share_inside=pl.col("area").replace_strict(frame["id"], share))
+        return areas.with_columns(is_sliver=pl.col("share_inside") < SLIVER)
+
+    return cached(("areas", layer.id, limits), read)
 
 
 def memberships(layer: Layer) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.jobs.models import Run
 from dmap.outputs import files
-from dmap.records import categories
+from dmap.records import categories, counting, weighing
 from dmap.records.models import Records, Source
 from dmap.records.selection import Selection
 
@@ -24,6 +24,7 @@ COLUMNS = (
     *("case", "codes", "disposition", "count", "source", "reported", "time_precision", "matched_address"),
 )
 _READ = {
+    "id": ("row", pl.Int64),
     "key": ("id", pl.String),
     "start": ("start", bulk.INSTANT),
     "end": ("end", bulk.INSTANT),
@@ -55,8 +56,13 @@ def snapshot(run: Run) -> Iterator[None]:
 
 def write(selection: Selection, clearance: Clearance, path: Path, progress: Callable[[float], None]) -> int:
     """Write the records in order of start, source and id, and return how many. Call it within a `snapshot`."""
-    records, agency = selection.visible_to(clearance), Agency.current()
-    days = list(records.values_list("local_date").annotate(rows=Count("*")).order_by("local_date"))
+    records, agency, shares = selection.visible_to(clearance), Agency.current(), None
+    if isinstance(selection, weighing.Aoristic) and weighing.is_weighed(selection):
+        records, (found, _) = selection.at_any_time().visible_to(clearance), counting.rows(selection, clearance)
+        shares = pl.DataFrame({"row": found["id"], "share": selection.shares(found)})
+        days = pl.Series(found["day"]).cast(pl.Date).value_counts().sort("").rows()
+    else:
+        days = list(records.values_list("local_date").annotate(rows=Count("*")).order_by("local_date"))
     total = sum(count for _, count in days)
     files.check(path, total)
     sources = list(selection.sources())
@@ -64,10 +70,10 @@ def write(selection: Selection, clearance: Clearance, path: Path, progress: Call
     def parts() -> Iterator[pl.DataFrame]:
         done = 0
         if not total:
-            yield _table(records.none(), sources, agency)
+            yield _table(records.none(), sources, agency, shares)
         for span in _spans(days):
             progress(done / total)
-            part = _table(records.filter(local_date__range=span), sources, agency)
+            part = _table(records.filter(local_date__range=span), sources, agency, shares)
             done += part.height
             yield part
 
@@ -84,8 +90,9 @@ def _spans(days: list[tuple[date, int]]) -> Iterator[tuple[date, date]]:
             first, rows = None, 0
 
 
-def _table(records: Records, sources: list[Source], agency: Agency) -> pl.DataFrame:
+def _table(records: Records, sources: list[Source], agency: Agency, shares: pl.DataFrame | None) -> pl.DataFrame:
     frame = bulk.read(records.values_list(*_READ), dict(_READ.values()))
+    frame = frame if shares is None else frame.join(shares, on="row")
     described = categories.describe(frame["codeset"].unique().to_list())
 
     def looked_up(column: str, texts: dict[int, str]) -> pl.Expr:
@@ -98,6 +105,8 @@ def _table(records: Records, sources: list[Source], agency: Agency) -> pl.DataFr
     ).sort("start", "source", "id")
     table = frame.with_columns(*_local_times(agency.timezone or "UTC"), pl.col("lon", "lat").round(7)).select(COLUMNS)
     table = table.with_columns(pl.col(pl.String).replace("", None))
+    if shares is not None:
+        table = table.with_columns(frame["share"])
     if agency.is_demo:
         table = table.with_columns(note=pl.lit("invented"))
     kept = list(dict.fromkeys(column for source in sources for column in source.kept))

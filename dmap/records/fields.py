@@ -1,13 +1,15 @@
 """The form fields of a Selection. Each takes a key repeated, and those with fixed words take a comma list too."""
 
+import calendar
+import re
 from collections.abc import Sequence
+from datetime import date, timedelta
 from typing import Any
 
-import shapely
 from django import forms
 from django.contrib.gis.geos import GEOSGeometry
 
-from dmap.errors import Refusal
+from dmap.records import drawn
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 MOST_VALUES = 200
@@ -21,6 +23,40 @@ class Day(forms.DateField):
     def __init__(self, **options: Any) -> None:
         widget = forms.DateInput(attrs={"type": "date"}, format="%Y-%m-%d")
         super().__init__(**{"required": False, "input_formats": ["%Y-%m-%d"], "widget": widget} | options)
+
+
+class Last(forms.RegexField):
+    """So many days, weeks, months or years up to the period's end, such as 28d; the year to date; or all dates."""
+
+    def __init__(self) -> None:
+        refusal = '"%(value)s" is not a length of time. Write it as 28d, 12w, 6m, 1y, ytd or all.'
+        pattern = re.compile(r"^([1-9][0-9]{0,3}[dwmy]|ytd|all)$")
+        super().__init__(pattern, required=False, strip=True, error_messages={"invalid": refusal})
+
+    def to_python(self, value: Any) -> str:
+        return str(super().to_python(value)).lower()
+
+
+def first_day(length: str, last: date) -> date | None:
+    """The day on which a `Last` begins, if it ends on this one."""
+    if length in ("all", "ytd"):
+        return date(last.year, 1, 1) if length == "ytd" else None
+    count, unit = int(length[:-1]), length[-1]
+    try:
+        if unit in "dw":
+            return last - timedelta(count * (7 if unit == "w" else 1) - 1)
+        months = count * (12 if unit == "y" else 1)
+        if (last + timedelta(1)).day == 1:  # whole months, whatever their lengths
+            return months_before(last + timedelta(1), months)
+        return months_before(last, months) + timedelta(1)
+    except (OverflowError, ValueError):
+        raise forms.ValidationError(f"{length} up to {last} runs off the calendar. Give a shorter time.") from None
+
+
+def months_before(day: date, months: int) -> date:
+    """The same day of that month, or its last."""
+    year, month = divmod(day.year * 12 + day.month - 1 - months, 12)
+    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
 
 
 class Texts(forms.Field):
@@ -80,9 +116,20 @@ class Weekdays(Texts):
         return tuple(sorted(days))
 
 
-def polygon(wkt: str) -> GEOSGeometry:
-    is_flat = wkt.upper().startswith(("POLYGON", "MULTIPOLYGON"))  # a collection could nest without end
-    shape = shapely.from_wkt(wkt, on_invalid="ignore") if is_flat else None
-    if shape is None or shape.is_empty or not all(abs(edge) <= 180 for edge in shape.bounds):
-        raise Refusal("The drawn shape is not a polygon. Give it as WKT, in longitude and latitude.")
-    return GEOSGeometry(memoryview(shapely.make_valid(shapely.force_2d(shape)).wkb), srid=4326)
+def runs(values: Sequence[int], cycle: range) -> list[tuple[int, int]]:
+    """The first and last of each unbroken run of hours or weekdays, going round the cycle."""
+
+    def beside(value: int, step: int) -> int:
+        return cycle[(cycle.index(value) + step) % len(cycle)]
+
+    found = []
+    for first in (value for value in values if beside(value, -1) not in values):
+        last = first
+        while beside(last, 1) in values:
+            last = beside(last, 1)
+        found.append((first, last))
+    return found or [(cycle[0], cycle[-1])] * bool(values)
+
+
+def polygon(within: str) -> GEOSGeometry:
+    return GEOSGeometry(memoryview(drawn.shape(within).wkb), srid=4326)

@@ -9,7 +9,8 @@ from dmap.agency.models import Agency
 from dmap.jobs.kinds import Work, job
 from dmap.outputs import files
 from dmap.records import coverage, export
-from dmap.records.selection import NOUNS, Selection
+from dmap.records.selection import NOUNS
+from dmap.records.weighing import WeighingForm
 
 
 @job("export", role=Role.ANALYST, queue="studies")
@@ -17,7 +18,7 @@ def export_records(work: Work) -> dict[str, Any]:
     """Takes `selection`, a URL's query, and either the `path` that a command names or the `ending` of a download."""
     run = work.run
     with export.snapshot(run):
-        selection = Selection.parse(QueryDict(run.parameters["selection"]), run.clearance)
+        selection = WeighingForm.read(QueryDict(run.parameters["selection"]), run.clearance)
         outputs: dict[str, Any] = {}
         if "path" in run.parameters:
             path = Path(run.parameters["path"])

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+import shapely
 from django import forms
 from django.db.models import Func, Lookup, Q, QuerySet, TextField, Value
 from django.db.models.lookups import IExact
 from django.http import QueryDict
+from shapely.geometry.base import BaseGeometry
 
 from dmap import commands
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
+from dmap.geobase import shapes
 from dmap.geobase.models import Area, Layer
 from dmap.locations.models import PRECISIONS, Location, Membership
-from dmap.records import categories, fields
+from dmap.records import categories, drawn, fields
 from dmap.records.models import Code, CodeSet, Record, Records, Source
 
 NOUNS = {"calls": "calls", "incidents": "incidents", "arrests": "arrests", "supplements": "supplemental reports"}
@@ -32,7 +35,7 @@ class Selection:
     hours: tuple[int, ...] = ()
     weekdays: tuple[int, ...] = ()  # 1 is Monday
     area: tuple[str, ...] = ()  # LAYER:NAME
-    within: str = ""  # a polygon in WKT
+    within: str = ""  # a polygon in WKT, or such as "500ft of POINT(-87.9 43.0)"; see `drawn`
     source: tuple[str, ...] = ()
     disposition: tuple[str, ...] = ()
     initiator: tuple[str, ...] = ()
@@ -42,11 +45,7 @@ class Selection:
     @classmethod
     def parse(cls, query: QueryDict, clearance: Clearance) -> "Selection":
         """The selection in a query that may hold other keys too."""
-        form = SelectionForm(QueryDict(mutable=True), clearance=clearance)
-        for key in form.fields.keys() & query.keys():
-            form.data.setlist(key, query.getlist(key))  # type: ignore[attr-defined]
-        commands.checked(form)
-        return form.selection()
+        return SelectionForm.read(query, clearance)
 
     def query(self) -> QueryDict:
         """As it lives in a URL."""
@@ -72,10 +71,13 @@ class Selection:
         parts = [
             " or ".join(self.category),
             f"{first} to {last}" if first and last else f"from {first}" if first else last and f"to {last}",
-            self.hours and "hours " + ", ".join(map(str, self.hours)),
-            " or ".join(fields.WEEKDAYS[day - 1] for day in self.weekdays),
+            " or ".join(f"{start:02}:00 to {end + 1:02}:00" for start, end in fields.runs(self.hours, range(24))),
+            " or ".join(
+                " to ".join(fields.WEEKDAYS[day - 1] for day in dict.fromkeys(run))
+                for run in fields.runs(self.weekdays, range(1, 8))
+            ),
             " or ".join(area.replace(":", " ", 1) for area in self.area),
-            self.within and "inside a drawn shape",
+            self.within and drawn.said(self.within),
             *(" or ".join(values) for values in (self.source, self.disposition, self.where)),
             self.initiator and " or ".join(self.initiator) + "-initiated",
             self.match and "matched as " + " or ".join(self.match),
@@ -83,11 +85,42 @@ class Selection:
         said = ", ".join(str(part) for part in parts if part)
         return NOUNS[self.records].capitalize() + (f": {said}" if said else "")
 
-    def _conditions(self, clearance: Clearance) -> Iterable[Q]:
-        yield Q(kind=self.records)
+    def codesets(self, clearance: Clearance) -> list[int] | None:
+        """The ids of the sets of codes that its categories and initiators allow; None if it names neither."""
+        allowed = Q()
         if self.category:
             codes = [code for name in self.category for code in categories.codes_named(name, clearance)]
-            yield _among("codeset", CodeSet.objects.filter(codes__overlap=codes))
+            allowed &= Q(codes__overlap=codes)
+        if self.initiator:
+            codes = list(Code.objects.filter(initiator__in=self.initiator).values_list("id", flat=True))
+            allowed &= Q(codes__0__in=[0, *codes]) | (Q(codes=[]) if Code.Initiator.CITIZEN in self.initiator else Q())
+        return list(CodeSet.objects.filter(allowed).values_list("id", flat=True)) if allowed else None
+
+    def locations(self) -> list[QuerySet[Any, Any]]:
+        """For each of its filters on place, the ids of the locations that pass it."""
+        passing: list[QuerySet[Any, Any]] = []
+        if self.area:
+            passing.append(Membership.objects.filter(area__in=self.areas()).values_list("location"))
+        if self.within:
+            passing.append(Location.objects.filter(point__intersects=fields.polygon(self.within)).values_list("id"))
+        if self.match:
+            passing.append(Location.objects.filter(precision__in=self.match).values_list("id"))
+        return passing
+
+    def areas(self) -> list[int]:
+        return [_area(text).id for text in self.area]
+
+    def shape(self) -> BaseGeometry | None:
+        """The ground that its areas and its drawn shape leave, in longitude and latitude; None if it has neither."""
+        limits = [drawn.shape(self.within)] if self.within else []
+        if self.area:
+            limits.append(shapely.union_all(shapes.of(shapes.read(Area.objects.filter(id__in=self.areas())))))
+        return shapely.intersection_all(limits) if limits else None
+
+    def _conditions(self, clearance: Clearance) -> Iterable[Q]:
+        yield Q(kind=self.records)
+        if (codesets := self.codesets(clearance)) is not None:
+            yield Q(codeset__in=codesets)
         if self.first:
             yield Q(local_date__gte=self.first)
         if self.last:
@@ -96,21 +129,11 @@ class Selection:
             yield Q(local_hour__in=self.hours)
         if self.weekdays:
             yield Q(local_date__iso_week_day__in=self.weekdays) & ~Q(precision=Record.Precision.MONTH)
-        if self.area:
-            areas = [_area(text).id for text in self.area]
-            yield Q(location__in=Membership.objects.filter(area__in=areas).values("location"))
-        if self.within:
-            yield Q(location__in=Location.objects.filter(point__intersects=fields.polygon(self.within)))
+        yield from (Q(location__in=passing) for passing in self.locations())
         if self.source:
             yield _among("source", self.sources())
         if self.disposition:
             yield _any(Q(disposition__iexact=text) for text in self.disposition)
-        if self.initiator:
-            codes = list(Code.objects.filter(initiator__in=self.initiator).values_list("id", flat=True))
-            uncoded = Q(codes=[]) if Code.Initiator.CITIZEN in self.initiator else Q()
-            yield _among("codeset", CodeSet.objects.filter(Q(codes__0__in=[0, *codes]) | uncoded))
-        if self.match:
-            yield Q(location__in=Location.objects.filter(precision__in=self.match))
         pairs = [text.split(":", 1) for text in self.where]
         for column in {column for column, _ in pairs}:
             yield _any(_kept(column, value) for name, value in pairs if name == column)
@@ -147,6 +170,7 @@ class SelectionForm(forms.Form):
 
     records = forms.ChoiceField(choices=NOUNS, required=False)
     category = fields.Texts()
+    last = fields.Last()
     hours = fields.Hours()
     weekdays = fields.Weekdays()
     area = fields.Texts()
@@ -163,6 +187,15 @@ class SelectionForm(forms.Form):
         self.fields["from"] = fields.Day()  # not a name that a class attribute can have
         self.fields["to"] = fields.Day()
 
+    @classmethod
+    def read(cls, query: QueryDict, clearance: Clearance) -> Selection:
+        """The selection in a query that may hold other keys too."""
+        form = cls(QueryDict(mutable=True), clearance=clearance)
+        for key in form.fields.keys() & query.keys():
+            form.data.setlist(key, query.getlist(key))  # type: ignore[attr-defined]
+        commands.checked(form)
+        return form.selection()
+
     def clean_records(self) -> str:
         """Incidents, unless the agency has only calls."""
         stored = (kind for kind in ("incidents", "calls") if Selection(kind).sources().exists())
@@ -170,6 +203,8 @@ class SelectionForm(forms.Form):
 
     def clean(self) -> None:
         super().clean()
+        if self.cleaned_data.get("last") and not self.errors.keys() & {"records", "source", "from", "to"}:
+            self._resolve_dates()
         if self.errors:
             return
         chosen = self.selection()
@@ -180,6 +215,21 @@ class SelectionForm(forms.Form):
             chosen.visible_to(self.clearance)
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from None
+
+    def _resolve_dates(self) -> None:
+        """Real dates take the place of relative ones, in the form's data too, so that a run keeps what it covered."""
+        given = self.cleaned_data
+        if given["from"]:
+            raise forms.ValidationError('Give "from" or "last", and not both.')
+        if given["last"] != "all":
+            sources = Selection(given["records"], source=given["source"]).sources()
+            given["to"] = given["to"] or max(filter(None, (one.complete_through for one in sources)), default=None)
+            given["from"] = given["to"] and fields.first_day(given["last"], given["to"])
+        data = self.data.copy()  # type: ignore[attr-defined]
+        del data["last"]
+        for key in ("from", "to"):
+            data[key] = str(given[key] or "")
+        self.data = data
 
     def selection(self) -> Selection:
         values = self.cleaned_data | {"first": self.cleaned_data["from"], "last": self.cleaned_data["to"]}

@@ -9,7 +9,7 @@ from dmap.accounts.models import Role
 from dmap.errors import Refusal
 from dmap.jobs import runner
 from dmap.outputs import files
-from dmap.records.selection import SelectionForm
+from dmap.records.weighing import WeighingForm
 
 
 @allow(Role.ANALYST)
@@ -22,7 +22,7 @@ def export(request: HttpRequest) -> HttpResponse:
     ending = "." + query.pop("format", ["csv"])[-1]
     if ending not in files.WRITERS:
         raise Refusal(f'"{ending[1:]}" is not a format. Choose from: {", ".join(one[1:] for one in files.WRITERS)}.')
-    form = SelectionForm(query, clearance=actor.clearance)
+    form = WeighingForm(query, clearance=actor.clearance)
     commands.checked(form)
     selection = form.selection()
     parameters = {"selection": selection.query().urlencode(), "ending": ending}

@@ -9,7 +9,8 @@ from dmap.accounts.audit import Actor
 from dmap.errors import Refusal
 from dmap.jobs import runner
 from dmap.outputs import files
-from dmap.records.selection import NOUNS, SelectionForm
+from dmap.records.selection import NOUNS
+from dmap.records.weighing import WeighingForm
 
 
 class Command(commands.Command):
@@ -25,7 +26,7 @@ class Command(commands.Command):
         actor, query = Actor.system(), commands.pairs("--set", options["set"])
         if query.setdefault("records", kind) != kind:
             raise Refusal(f"The command exports {kind}, but records={query['records']} was set. Leave that key out.")
-        form = SelectionForm(query, clearance=actor.clearance)
+        form = WeighingForm(query, clearance=actor.clearance)
         commands.checked(form)
         selection = form.selection()
         parameters = {"selection": selection.query().urlencode(), "path": str(out.absolute())}

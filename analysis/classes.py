@@ -41,10 +41,15 @@ def breaks_by(method: str, values: ArrayLike, classes: int = 5) -> tuple[float, 
 
 def mirrored_breaks(values: ArrayLike, method: str = "natural", classes: int = 3) -> tuple[float, ...]:
     """Breaks that put a rise and a fall of the same size in classes of the same strength."""
-    sizes = np.abs(_finite(values))
-    rising = breaks_by(method, sizes, classes)
-    is_whole = bool((sizes % 1 == 0).all())  # then a class of 3 to 6 is mirrored by one that begins at -6
-    return (*(is_whole - limit for limit in reversed(rising)), *rising)
+    return mirror(breaks_by(method, np.abs(_finite(values)), classes), values)
+
+
+def mirror(breaks: Sequence[float], values: ArrayLike) -> tuple[float, ...]:
+    """Breaks above zero, with their like below it. Those that already have both signs are left alone."""
+    if min(breaks, default=0) < 0:
+        return tuple(breaks)
+    is_whole = bool((np.r_[_finite(values), breaks] % 1 == 0).all())  # then 3 to 6 is mirrored by -6 to -3
+    return (*(is_whole - limit for limit in reversed(breaks) if limit > is_whole), *breaks)
 
 
 def contour_levels(values: ArrayLike) -> tuple[float, ...]:

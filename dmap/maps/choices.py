@@ -1,78 +1,175 @@
-"""What the map page is asked to show: a Selection, its period, and pins or areas."""
+"""What the workbench is asked to show: a Selection, and how to draw it."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-import polars as pl
 from django.http import QueryDict
 
-from dmap import bulk
 from dmap.accounts.models import Clearance
+from dmap.agency import projection
 from dmap.errors import Refusal
 from dmap.geobase.models import Layer
-from dmap.records import categories, counting, coverage
-from dmap.records.models import Category
+from dmap.maps import timeline
+from dmap.maps.window import parse_box
+from dmap.outputs import maps
+from dmap.records import cells, fields, weighing
 from dmap.records.selection import NOUNS, Selection
 
-# Each ends on the data's complete-through date.
-PERIODS = {"7d": "Last 7 days", "28d": "Last 28 days", "90d": "Last 90 days", "year": "Last year", "all": "All dates"}
+PERIODS = {
+    "7d": "Last 7 days",
+    "28d": "Last 28 days",
+    "90d": "Last 90 days",
+    "ytd": "Year to date",
+    "1y": "Last 12 months",
+    "all": "All dates",
+}
 DEFAULT_PERIOD = "28d"
-MEASURES = {"count": "Count", "rate": "Rate per 1,000 residents"}
+SHOWS = {
+    "pins": "Pins",
+    "categories": "Pins by category",
+    "repeats": "Repeat places",
+    "density": "Density",
+    "grid": "Grid",
+    "streets": "Street segments",
+    "areas": "Areas",
+}
+MEASURES = {"count": "Count", "rate": "Rate per 1,000 residents", "change": "Change"}
+MEASURED = {"rate": ("areas",), "change": ("areas", "density", "grid", "streets")}  # the shows that each suits
+CONCENTRATIONS = ("repeats", "density", "grid", "streets")  # which a station or a patrol's habits would dominate
+METHODS = {
+    "natural": "Natural breaks",
+    "quantile": "Quantiles",
+    "equal": "Equal intervals",
+    "deviation": "Standard deviations",
+}
+COMPARISONS = {"before": "The period before", "year": "A year earlier"}
+OWN_KEYS = ("show", "layer", "measure", "classes", "breaks", "compare", "step", "cell", "bandwidth", "overlay", "frame")
+MOST_BREAKS = 12
 
 
 @dataclass(frozen=True)
 class Choice:
-    selection: Selection  # with its dates filled in
+    selection: Selection  # with real dates; those of one step, if the slider is at one
     clearance: Clearance
-    period: str  # empty when the dates were given
-    layer: Layer | None  # none for pins
-    measure: str
+    show: str = "pins"
+    layer: Layer | None = None  # of areas
+    measure: str = "count"
+    method: str = "natural"
+    breaks: tuple[float, ...] | None = None
+    whole: Selection | None = None  # the period that the slider steps through, if it is at a step
+    other: Selection | None = None  # the period that it is compared with
+    cell_m: float | None = None
+    bandwidth_m: float | None = None
+    overlays: tuple[str, ...] = ()
+    frame: maps.Bounds | None = None
+    assumed: tuple[str, ...] = ()  # sentences on the filters that were added by default
 
     @classmethod
     def parse(cls, query: QueryDict, clearance: Clearance) -> "Choice":
-        selection = Selection.parse(query, clearance)
-        period = "" if selection.first or selection.last else _one_of(query, "period", PERIODS, DEFAULT_PERIOD)
-        if period not in ("", "all") and (through := coverage.of(selection).through):
-            selection = replace(selection, first=first_day(period, through), last=through)
-        layer = Layer.of_areas(name) if (name := query.get("layer")) else None
-        return cls(selection, clearance, period, layer, _one_of(query, "measure", MEASURES, "count"))
+        query = with_period(query)
+        selection, assumed = weighing.WeighingForm.read(query, clearance), list[str]()
+        show = _one_of(query, "show", SHOWS, "areas" if query.get("layer") else "pins")
+        if show in CONCENTRATIONS:
+            selection, assumed = cells.of_citizens(selection)
+        measure = _one_of(query, "measure", MEASURES)
+        if show not in MEASURED.get(measure, SHOWS):
+            raise Refusal(f"The measure {measure} does not suit {show}. It suits: {', '.join(MEASURED[measure])}.")
+        whole, stepped = None, selection
+        if step := query.get("step"):
+            whole, stepped = selection, timeline.step_of(selection, _day(step, "a step"))
+        compare = query.get("compare") or ("before" if measure == "change" else "")
+        return cls(
+            stepped,
+            clearance,
+            show,
+            _layer(query.get("layer")) if show == "areas" else None,
+            measure,
+            _one_of(query, "classes", METHODS),
+            _breaks(query.get("breaks") or ""),
+            whole,
+            _other(stepped, selection, compare) if compare else None,
+            *(projection.parse_length(text) if (text := query.get(key)) else None for key in ("cell", "bandwidth")),  # type: ignore[arg-type]
+            overlays=tuple(dict.fromkeys(filter(None, query.getlist("overlay")))),
+            frame=parse_box(frame) if (frame := query.get("frame")) else None,
+            assumed=tuple(assumed),
+        )
 
-    def counted(self, number: int) -> str:
-        """Such as "1 call" or "1,200 calls"."""
-        noun = NOUNS[self.selection.records]
-        return f"{number:,} {noun.removesuffix('s') if number == 1 else noun}"
+    @property
+    def periods(self) -> list[Selection]:
+        """Those that are counted, in the order of their maps."""
+        return [self.other, self.selection] if self.other else [self.selection]
+
+    @property
+    def panels(self) -> int:
+        return 1 if self.measure == "change" else len(self.periods)
+
+    @property
+    def noun(self) -> str:
+        return NOUNS[self.selection.records]
+
+    def counted(self, number: float) -> str:
+        """Such as "1 call", "1,200 calls" or, weighed aoristically, "2.5 calls"."""
+        said = f"{number:,.0f}" if number % 1 == 0 or abs(number) >= 100 else f"{number:.3g}"
+        return f"{said} {self.noun.removesuffix('s') if said == '1' else self.noun}"
 
 
-def _one_of(query: QueryDict, key: str, allowed: dict[str, str], default: str) -> str:
-    value = query.get(key) or default
+def with_period(query: QueryDict) -> QueryDict:
+    """A copy that names its dates, relative or real."""
+    query = query.copy()
+    if not any(query.get(key) for key in ("last", "from", "to")):
+        query["last"] = DEFAULT_PERIOD
+    return query
+
+
+def _one_of(query: QueryDict, key: str, allowed: Mapping[str, str], default: str = "") -> str:
+    value = query.get(key) or default or next(iter(allowed))
     if value not in allowed:
-        raise Refusal(f'"{value}" is not a {key}. Choose from: {", ".join(allowed)}.')
+        raise Refusal(f'"{value}" is not a choice of {key}. Choose from: {", ".join(allowed)}.')
     return value
 
 
-def first_day(period: str, last: date) -> date:
-    if period != "year":
-        return last - timedelta(int(period.removesuffix("d")) - 1)
-    is_leap_day = (last.month, last.day) == (2, 29)
-    return (last - timedelta(is_leap_day)).replace(year=last.year - 1) + timedelta(1)
+def _layer(name: str | None) -> Layer:
+    if layer := Layer.of_areas(name) if name else Layer.objects.filter(kind="areas").first():
+        return layer
+    raise Refusal("There is no area layer to shade. Import one, or show a grid.")
+
+
+def _breaks(text: str) -> tuple[float, ...] | None:
+    try:
+        numbers = sorted({float(word) for word in text.replace(",", " ").split()})
+    except ValueError:
+        numbers = [math.nan]
+    if len(numbers) > MOST_BREAKS or not all(abs(number) < 1e12 for number in numbers):
+        raise Refusal(f'"{text}" is not a list of up to {MOST_BREAKS} breaks. Write it as 5, 10, 20.')
+    return tuple(numbers) or None
+
+
+def _day(text: str, what: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise Refusal(f'"{text}" is not {what}. Write a date as YYYY-MM-DD.') from None
+
+
+def _other(stepped: Selection, whole: Selection, compare: str) -> Selection:
+    """A date says where the other period begins. It is always as long as this one, but for a leap day."""
+    first, last = stepped.first, stepped.last
+    if not first or not last:
+        raise Refusal("A comparison needs a period with a beginning and an end. Choose one under Period.")
+    try:
+        if compare == "year":
+            return replace(stepped, first=fields.months_before(first, 12), last=fields.months_before(last, 12))
+        shift = last - first + timedelta(1)
+        if compare != "before":
+            shift = (whole.first or first) - _day(compare, 'a comparison: "before", "year" or its first day')
+        return replace(stepped, first=first - shift, last=last - shift)
+    except (OverflowError, ValueError):
+        raise Refusal("The period to compare with runs off the calendar. Choose other dates.") from None
 
 
 def kinds(clearance: Clearance) -> dict[str, str]:
     """The kinds of which there is a record to see, with their names."""
     dated = {kind: Selection(kind).visible_to(clearance).order_by("local_date").values("local_date") for kind in NOUNS}
     return {kind: NOUNS[kind].capitalize() for kind, rows in dated.items() if rows.first()}  # ordered, to use the index
-
-
-def category_options(kind: str, clearance: Clearance) -> tuple[list[str], list[str]]:
-    """The groups and categories of the records that this user may see: any other would betray a hidden record."""
-
-    def in_use() -> pl.DataFrame:
-        codesets = bulk.read(Selection(kind).visible_to(clearance).values_list("codeset").distinct(), {"id": pl.Int32})
-        described = categories.describe(codesets["id"]).values()
-        groups = [group for group in Category.GROUPS if any(group in each.groups for each in described)]
-        names = sorted({name for each in described for name in each.categories})
-        groups = [group for group in groups if group not in map(str.lower, names)]  # one name selects both
-        return pl.DataFrame({"groups": [groups], "names": [names]}, dict.fromkeys(("groups", "names"), pl.List(str)))
-
-    groups, names = counting.cached(("category options", kind, clearance.restricted), in_use).row(0)
-    return groups, names

@@ -4,23 +4,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import polars as pl
-from django.contrib.gis.geos import Polygon
-from django.db.models import Q
 from django.http import QueryDict
+from numpy.typing import NDArray
 
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
-from dmap.geobase.models import Area
-from dmap.locations.models import Location, Membership
-from dmap.maps import pins
+from dmap.maps import described
 from dmap.maps.choices import Choice
-from dmap.records import categories, counting
+from dmap.maps.window import inside, parse_box
+from dmap.records import categories, counting, weighing
 from dmap.records.models import Record
 
 PAGE = 20
 LAST_PAGE = 500
-FEW_LOCATIONS = 2000
 LONGEST_CELL = 300
 MOST_CELLS = 40
 
@@ -30,35 +28,36 @@ class Part:
     """The part of the selection that was clicked."""
 
     heading: str
-    condition: Q
+    locations: NDArray | None  # none for all
+    has_retractions: bool = False
 
     @classmethod
     def parse(cls, query: QueryDict, choice: Choice) -> "Part":
-        counts = counting.by_location(choice.selection, choice.clearance)
+        counts, heading = counting.by_location(choice.selection, choice.clearance), "{}"
         if "box" in query:
-            west, south, east, north = box = pins.parse_box(query.get("box", ""))
-            counts = counts.filter(pins.inside(box))
-            near = Polygon.from_bbox(box)
-            near.srid = 4326
-            places = Location.objects.filter(point__bboverlaps=near, lon__range=(west, east), lat__range=(south, north))
-            return cls(
-                choice.counted(int(counts["drawn"].sum())), _at(counts, Q(location__in=places)) & Q(weight__gt=0)
-            )
-        if "in" in query and choice.layer:
-            area = Area.objects.filter(layer=choice.layer, name=query["in"]).only("name").first()
-            if area is None:
-                raise Refusal(f'The layer {choice.layer.name} has no area named "{query["in"]}". Reload the map.')
-            counts = counts.join(counting.memberships(choice.layer).filter(area=area.id), on="location")
-            members = Q(location__in=Membership.objects.filter(area=area).values("location"))
-            return cls(f"{area.name}: {choice.counted(int(counts['count'].sum()))}", _at(counts, members))
-        counts = counts.filter(pl.col("lon").is_null())
-        unlocated = _at(counts, Q(location__lon=None)) & Q(weight__gt=0)
-        return cls(f"{choice.counted(int(counts['drawn'].sum()))}, unlocated", unlocated)
+            counts = counts.filter(inside(parse_box(query.get("box", ""))))
+        elif "at" in query:
+            point = counts.filter(location=_number(query, "at")).select("lon", "lat")
+            counts = counts.join(point, on=["lon", "lat"])
+        elif "unit" in query and choice.show in described.UNITS:
+            units, unit = described.UNITS[choice.show](choice), _number(query, "unit")
+            counts = counts.filter(pl.col("location").is_in(units.locations(unit).implode()))
+            is_area = choice.show == "areas"
+            said = choice.counted(round(counts["count" if is_area else "drawn"].sum(), 6))
+            (name,) = units.names(pl.Series([unit], dtype=pl.Int32))
+            return cls(f"{name}: {said}", counts["location"].to_numpy(), is_area)
+        elif "unlocated" in query:
+            counts, heading = counts.filter(pl.col("lon").is_null()), "{}, unlocated"
+        else:
+            return cls(choice.counted(round(counts["count"].sum(), 6)), None, has_retractions=True)
+        return cls(heading.format(choice.counted(round(counts["drawn"].sum(), 6))), counts["location"].to_numpy())
 
 
-def _at(counts: pl.DataFrame, otherwise: Q) -> Q:
-    """By id where that is short, so that the planner can tell a quiet house from the police station."""
-    return Q(location__in=counts["location"].to_list()) if len(counts) <= FEW_LOCATIONS else otherwise
+def _number(query: QueryDict, key: str) -> int:
+    text = query.get(key, "")
+    if not (text.isascii() and text.isdecimal() and len(text) < 10):
+        raise Refusal(f'"{text}" is not a part of the map. Reload the page.')
+    return int(text)
 
 
 @dataclass(frozen=True)
@@ -67,6 +66,7 @@ class Entry:
     when: str
     codes: categories.Described
     kept: list[tuple[str, str]]
+    share: float | None  # of its window, where the selection is weighed aoristically
 
 
 def page_number(query: QueryDict) -> int:
@@ -77,13 +77,32 @@ def page_number(query: QueryDict) -> int:
 
 
 def page(choice: Choice, part: Part, number: int) -> tuple[list[Entry], bool]:
-    """Newest first, and whether there are more."""
-    rows = choice.selection.visible_to(choice.clearance).filter(part.condition).order_by("-local_date", "-start", "-id")
-    records = list(rows.prefetch_related("location")[(number - 1) * PAGE : number * PAGE + 1])
+    """Newest first, and whether there are more. The counter's rows say which days and places the page is among."""
+    selection, start, shares = choice.selection, (number - 1) * PAGE, {}
+    rows, _ = counting.rows(selection, choice.clearance)
+    is_listed = (rows["weight"] > 0) | part.has_retractions
+    if part.locations is not None:
+        is_listed &= counting.among(rows["location"], part.locations)
+    listed = np.flatnonzero(is_listed)
+    days = rows["day"][listed]
+    if not len(on_page := days[::-1][start : start + PAGE]):
+        return [], False
+    low, high = np.searchsorted(days, [on_page[-1], on_page[0] + 1])
+    rows, skipped = rows.take(listed[low:high]), start - (len(days) - high)
+    if isinstance(selection, weighing.Aoristic) and weighing.is_weighed(selection):
+        shares = dict(zip(rows["id"].tolist(), selection.shares(rows).tolist(), strict=True))
+        stored = selection.at_any_time().visible_to(choice.clearance).filter(id__in=list(shares))
+    else:
+        stored = selection.visible_to(choice.clearance)
+        stored = stored if part.locations is None else stored.filter(location__in=np.unique(rows["location"]).tolist())
+        stored = stored if part.has_retractions else stored.filter(weight__gt=0)
+    stored = stored.filter(local_date__range=on_page[[-1, 0]].astype("M8[D]").tolist())
+    records = list(
+        stored.order_by("-local_date", "-start", "-id").prefetch_related("location")[skipped : skipped + PAGE]
+    )
     codes, zone = categories.describe(record.codeset_id for record in records), Agency.current().zone
-    return [Entry(one, when(one, zone), codes[one.codeset_id], _kept(one)) for one in records[:PAGE]], len(
-        records
-    ) > PAGE
+    entries = [Entry(one, when(one, zone), codes[one.codeset_id], _kept(one), shares.get(one.id)) for one in records]
+    return entries, start + PAGE < len(days)
 
 
 def _kept(record: Record) -> list[tuple[str, str]]:

@@ -15,7 +15,7 @@ OPEN_TO = {
     "public": "health accounts:sign-in",
     "officer": "home accounts:sign-out accounts:password jobs:run jobs:progress jobs:cancel jobs:download outputs:tile "
     "maps:* lookup:* reports:address reports:school-zone reports:made",
-    "analyst": "jobs:runs records:export studies:* review:*",
+    "analyst": "jobs:runs maps:download records:export studies:* review:*",
     "admin": "accounts:accounts accounts:account accounts:audit imports:*",
 }
 RULES = {name: role for role, names in OPEN_TO.items() for name in names.split()}

@@ -1,0 +1,99 @@
+"""Counts and rates by the areas of a layer."""
+
+import polars as pl
+from numpy.typing import NDArray
+
+from dmap import bulk
+from dmap.errors import Refusal
+from dmap.geobase import shapes
+from dmap.geobase.models import Area, Attributes, Layer
+from dmap.maps.shows.units import Tally, Units
+from dmap.maps.window import EDGES
+from dmap.outputs import maps
+from dmap.records import counting
+from dmap.records.selection import Selection
+
+PER = 1000
+
+
+def with_population() -> set[str]:
+    """The names, in small letters, of the layers that can show a rate."""
+    named = Attributes.objects.filter(population__isnull=False).values_list("layer__name", flat=True).distinct()
+    return {name.casefold() for name in named}
+
+
+class Areas(Units):
+    heading, plural = "Area", "areas"
+
+    @property
+    def layer(self) -> Layer:
+        assert self.choice.layer
+        return self.choice.layer
+
+    def tally(self, selection: Selection) -> Tally:
+        counts = counting.by_area(selection, self.choice.clearance, self.layer)
+        people = _population(self.layer, selection.last.year if selection.last else 9999)
+        if self.choice.measure == "rate" and people.is_empty():
+            raise Refusal(f"The layer {self.layer.name} has no population. Import an attribute table, or show counts.")
+        residents, has_data = pl.col("residents"), pl.col("count").is_not_null()
+        rows = counts.areas.join(people, on="name", how="left", maintain_order="left")
+        rows = rows.with_columns(residents=pl.when(has_data).then(pl.col("population") * pl.col("share_inside")))
+        rows = rows.with_columns(
+            rate=pl.when(residents >= 1).then(PER * pl.col("count") / residents),
+            reason=pl.when(residents < 1)
+            .then(pl.lit("No residents"))
+            .when(has_data & residents.is_null())
+            .then(pl.lit("Population unknown")),
+        )
+        notes, is_limited = counting.left_out_notes(selection, counts), selection.area or selection.within
+        is_cut = (rows.filter(has_data)["share_inside"] < 0.99).any()
+        if is_cut and is_limited:
+            notes.append("Where an area lies partly outside the selection, only the part inside is counted.")
+        if self.choice.measure == "rate":
+            years = ", ".join(map(str, rows["year"].drop_nulls().unique().sort()))
+            notes.append(f"Rates cover the whole period{years and f'; residents are as of {years}'}.")
+            if is_cut:
+                notes.append("Where an area straddles the boundary, its residents are scaled to the share inside.")
+        return Tally(
+            rows.select(pl.col("area").alias("unit"), "count", *["residents", "rate", "reason"] * (len(people) > 0)),
+            notes,
+        )
+
+    def locations(self, unit: int) -> pl.Series:
+        return counting.memberships(self.layer).filter(area=unit)["location"]
+
+    def outlined(self, rows: pl.DataFrame) -> pl.DataFrame:
+        def read() -> pl.DataFrame:
+            ids, outlines = (
+                dict(Area.objects.filter(layer=self.layer).values_list("name", "id")),
+                maps.area_outlines(self.layer),
+            )
+            listed = [(ids[name], name, geometry["packed"], *box) for name, (geometry, box) in outlines.items()]
+            schema = {"unit": pl.Int32, "name": pl.String, "packed": pl.String} | dict.fromkeys(EDGES, pl.Float64)
+            return pl.DataFrame(listed, schema, orient="row")
+
+        return rows.join(
+            counting.cached(("area outlines", self.layer.id), read), on="unit", how="left", maintain_order="left"
+        )
+
+    def names(self, units: pl.Series) -> pl.Series:
+        return self.outlined(units.to_frame("unit"))["name"].fill_null("No such area")
+
+    def shapes(self, units: pl.Series) -> NDArray:
+        stored = shapes.read(Area.objects.filter(layer=self.layer), id=pl.Int32)
+        return shapes.of(units.to_frame("id").join(stored, on="id", how="left", maintain_order="left"))
+
+    def unit(self) -> str:
+        return super().unit() + (f" per {PER:,} residents" if self.choice.measure == "rate" else "")
+
+    def drawable(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows
+
+
+def _population(layer: Layer, year: int) -> pl.DataFrame:
+    """For each area, that of the nearest year."""
+    rows = Attributes.objects.filter(layer__name__iexact=layer.name, population__gte=0)
+    people = bulk.read(
+        rows.values_list("name", "year", "population"), {"name": pl.String, "year": pl.Int32, "population": pl.Float64}
+    )
+    return people.sort((pl.col("year") - year).abs(), "year", nulls_last=True).unique("name", keep="first")

@@ -181,34 +181,48 @@ def _named(text: str, clearance: Clearance, most: int) -> Iterator[Hit]:
     words = re.findall(r"[^\W_]+", text)[:6]
     if len(text) < 3 or not words or max(map(len, words)) < 3 or re.fullmatch(r"[\w-]*\d[\w-]*", text):
         return
-    if not words[0].isdecimal():
-        people = Person.objects.visible_to(clearance).values_list("name", "identity", "id", "birth_date")
-        seen: dict[str | int, Hit] = {}
-        for name, identity, id_, born in _alike(people, "name", words):
+    is_numbered = words[0].isdecimal()  # as a company named for its address may be
+    people = Person.objects.visible_to(clearance).values_list("name", "identity", "id", "birth_date")
+    columns = {"name": people.none() if is_numbered else people, "owner": Property.objects.values_list("owner")}
+    found = [_starting(rows, column, words) for column, rows in columns.items()]
+    if not any(found) and not is_numbered:
+        found = [_a_slip_away(rows, column, words) for column, rows in columns.items()]
+    seen: dict[str | int, Hit] = {}
+    for name, identity, id_, born in _likest_first(found[0], words):
+        if len(seen) < most:
             detail = f"Born {born.day} {born:%b %Y}" if born else ""
             seen.setdefault(identity or id_, Hit(name, "Person", reverse("lookup:person", args=[id_]), detail, True))
-        yield from list(seen.values())[:most]
-    owners = {name.upper(): name for (name,) in _alike(Property.objects.values_list("owner"), "owner", words)}
+    yield from seen.values()
+    owners = {name.upper(): name for (name,) in _likest_first(found[1], words)}
     for name in list(owners.values())[:most]:
         yield Hit(name, "Owner", f"{reverse('lookup:owner')}?{urlencode({'name': name})}", is_confidential=True)
 
 
-def _alike(rows: QuerySet[Any, Any], column: str, words: list[str]) -> list[Any]:
-    """Rows whose name has words that begin so, in any order; failing that, those a slip or two away."""
+def _starting(rows: QuerySet[Any, Any], column: str, words: list[str]) -> list[Any]:
+    """Rows whose name has words that begin so, in any order."""
+    # An initial would make the index gather a twentieth of all names, so it only sifts what the other words find.
+    initials = [word for word in words if len(word) < 3 and word.isascii() and max(map(len, words)) >= 3]
+    rows = rows.filter(*(Q(**{f"{column}__iregex": rf"\m{initial}"}) for initial in initials))
+    rows = rows.alias(words=SearchVector(column, config="simple"))
 
-    def beginning(kept: list[str], ending: str = ":*") -> list[Any]:
-        query = SearchQuery(" & ".join(word + ending for word in kept), search_type="raw", config="simple")
-        return list(rows.alias(words=SearchVector(column, config="simple")).filter(Q(words=query))[:MOST_NAMES])
+    def ending(mark: str) -> list[Any]:
+        terms = " & ".join(word + mark for word in words if word not in initials)
+        return list(rows.filter(Q(words=SearchQuery(terms, search_type="raw", config="simple")))[:MOST_NAMES])
 
-    found = beginning(words)
-    if len(found) == MOST_NAMES:  # many an Anna Leeds must not crowd out Ann Lee
-        found += beginning(words, ending="")
-    if not found and not words[0].isdecimal():
-        # With one word misspelt, the others and its first letters still narrow the search.
-        tries = [[word[:2] if word is slip else word for word in words] for slip in words if len(words) > 1]
-        near = [row for kept in tries[:3] for row in beginning(kept)] + beginning([word[:4] for word in words])
-        found = [row for row in near if _is_near(words, row[0])]
-    found.sort(key=str)  # equals are listed in one order, wherever the database keeps them
+    found = ending(":*")
+    return found if len(found) < MOST_NAMES else found + ending("")  # many an Anna Leeds must not crowd out Ann Lee
+
+
+def _a_slip_away(rows: QuerySet[Any, Any], column: str, words: list[str]) -> list[Any]:
+    """With one word misspelt, the others and its first letters still narrow the search."""
+    slips = [word for word in words if len(word) >= 4] if len(words) > 1 else []
+    tries = [[word[:2] if word is slip else word for word in words] for slip in slips[:3]]
+    near = (row for kept in (*tries, [word[:4] for word in words]) for row in _starting(rows, column, kept))
+    return [row for row in near if _is_near(words, row[0])]
+
+
+def _likest_first(found: list[Any], words: list[str]) -> list[Any]:
+    found = sorted(set(found), key=str)  # equals come in one order, wherever the database keeps them
     names = [row[0] for row in found]
     ranked = process.extract(
         " ".join(words), names, scorer=fuzz.token_sort_ratio, processor=utils.default_process, limit=None

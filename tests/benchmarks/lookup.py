@@ -52,7 +52,7 @@ print(json.dumps({
 
 def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench lookup", description=__doc__)
-    parser.add_argument("--records", type=int, nargs="+", default=[1_000_000], help="such as: 1000000 10000000")
+    parser.add_argument("--records", type=int, nargs="+", default=[1_000_000, 10_000_000], help="of each city")
     parser.add_argument("--requests", type=int, default=200, help="for each line")
     options, first = parser.parse_args(argv), None
     for records in options.records:
@@ -74,7 +74,8 @@ def report(site, requests, first=None):
     for name, target, cookie, paths in lines(known, requests + requests // 4):
         median, slowest[name] = np.percentile(timed(site, cookie, paths)[requests // 4 :], [50, 95])  # once warm
         growth = f"{slowest[name] / first[name]:8.2f}{MOST_GROWTH:8}" if first else ""
-        print(f"{name:44}{median:10.1f}{slowest[name]:8.1f}{target:8}{growth}")
+        is_met = slowest[name] <= MOST_GROWTH * first[name] if first else slowest[name] < target
+        print(f"{name:44}{median:10.1f}{slowest[name]:8.1f}{target:8}{growth}{'' if is_met else '  missed'}")
     return slowest
 
 

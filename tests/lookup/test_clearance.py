@@ -68,5 +68,6 @@ def test_hidden_addresses_push_no_other_off_the_suggestions(street, reader, add)
 
 
 def test_a_restricted_call_hides_no_other_that_has_the_same_filler_for_a_case(street, reader, add):
-    add("calls", "D1,0,2024-03-05 10:00,THEFT,136 OAK ST,\nD2,0,2024-03-06 10:00,RAPE,134 OAK ST,\n")
+    filed = "".join(f"F{n},24-10{n:02},2024-03-05 09:00,ALARM,132 OAK ST,\n" for n in range(20))
+    add("calls", filed + "D1,0,2024-03-05 10:00,THEFT,136 OAK ST,\nD2,0,2024-03-06 10:00,RAPE,134 OAK ST,\n")
     assert reader().timeline(q="136 oak st") == [["THEFT"]]

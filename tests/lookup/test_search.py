@@ -19,6 +19,7 @@ def test_each_kind_of_search_is_suggested_and_opens(street, reader):
         "c1006": ("Call", "C1006"),
         "55 riv": ("In the records", "55 RIVER RD"),
         "brandt, an": ("Person", "Anton Brandt"),
+        "brandt a": ("Person", "Anton Brandt"),
         "anton brant": ("Person", "Anton Brandt"),
         "tolland": ("Owner", "Mira Tolland"),
     }.items():

@@ -37,5 +37,6 @@ urlpatterns = [
     path("studies/", include("dmap.studies.urls")),
     path("", include("dmap.lookup.urls")),
     path("geocoding/", include("dmap.review.urls")),
+    path("reports/", include("dmap.reports.weekly.urls")),
     path("reports/", include("dmap.reports.urls")),
 ]

@@ -1,11 +1,13 @@
 """Tables as files. A file is written whole or not at all, and people's text stays text in a spreadsheet."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,9 @@ from numpy.typing import NDArray
 
 from dmap.errors import Refusal
 from dmap.jobs.models import Run
+
+if TYPE_CHECKING:
+    import xlsxwriter
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767  # the rows are those below the header
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
@@ -124,38 +129,59 @@ def _fit_sheet(rows: int, columns: int = 0) -> None:
 
 
 def _xlsx(parts: Iterable[pl.DataFrame], path: Path) -> None:
+    with _book(path) as book:
+        _write_sheet(book, None, parts)
+
+
+def write_book(sheets: Iterable[tuple[str, pl.DataFrame]], path: Path) -> None:
+    """A workbook with a sheet for each title and table, in which a missing value reads "no data"."""
+    titles, frames = zip(*sheets, strict=True)
+    names = distinct(" ".join(re.sub(r"[][:*?/\\']", " ", title).split())[:27] or "Table" for title in titles)
+    with whole(path) as draft, _book(draft) as book:
+        for name, frame in zip(names, frames, strict=True):
+            _write_sheet(book, name, [_without_nan(frame)], missing="no data")
+
+
+def _book(path: Path) -> "xlsxwriter.Workbook":
     import xlsxwriter
 
     options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True, "nan_inf_to_errors": True}
-    with xlsxwriter.Workbook(path, options | {"default_date_format": "yyyy-mm-dd"}) as book:
-        sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@"})
+    return xlsxwriter.Workbook(path, options | {"default_date_format": "yyyy-mm-dd"})
 
-        def write_text(row: int, column: int, text: str) -> None:
-            if len(text) > EXCEL_CHARACTERS:
-                raise Refusal(
-                    f"Row {row:,}, column {column + 1} has {len(text):,} characters, and a workbook's cell holds "
-                    f"at most {EXCEL_CHARACTERS:,}. Write the table as .csv."
-                )
-            if text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own markup
-                sheet.write_rich_string(row, column, text[0], text[1], text[2:], as_text)
-            else:
-                sheet.write_string(row, column, text, as_text)
 
-        written = 0
-        for number, part in enumerate(map(_plain, parts)):
-            _fit_sheet(written + part.height, part.width)
-            if not number:
-                sheet.freeze_panes(1, 0)
-                for column, values in enumerate(part.head(200)):
-                    widest = max(len(str(value)) for value in [values.name, *values])
-                    sheet.set_column(column, column, min(widest, 50) + 2)
-                    write_text(0, column, values.name)
-            writers = [write_text if kind == pl.String else sheet.write for kind in part.dtypes]
-            for row in part.iter_rows():
-                written += 1
-                for column, value in enumerate(row):
-                    if value is not None:
-                        writers[column](written, column, value)
+def _write_sheet(
+    book: "xlsxwriter.Workbook", name: str | None, parts: Iterable[pl.DataFrame], missing: str = ""
+) -> None:
+    sheet, as_text = book.add_worksheet(name), book.add_format({"num_format": "@"})
+
+    def write_text(row: int, column: int, text: str) -> None:
+        if len(text) > EXCEL_CHARACTERS:
+            raise Refusal(
+                f"Row {row:,}, column {column + 1} has {len(text):,} characters, and a workbook's cell holds "
+                f"at most {EXCEL_CHARACTERS:,}. Write the table as .csv."
+            )
+        if text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own markup
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:], as_text)
+        else:
+            sheet.write_string(row, column, text, as_text)
+
+    written = 0
+    for number, part in enumerate(map(_plain, parts)):
+        _fit_sheet(written + part.height, part.width)
+        if not number:
+            sheet.freeze_panes(1, 0)
+            for column, values in enumerate(part.head(200)):
+                widest = max(len(str(value)) for value in [values.name, *values])
+                sheet.set_column(column, column, min(widest, 50) + 2)
+                write_text(0, column, values.name)
+        writers = [write_text if kind == pl.String else sheet.write for kind in part.dtypes]
+        for row in part.iter_rows():
+            written += 1
+            for column, value in enumerate(row):
+                if value is not None:
+                    writers[column](written, column, value)
+                elif missing:
+                    write_text(written, column, missing)
 
 
 def _shapes(part: pl.DataFrame) -> NDArray:

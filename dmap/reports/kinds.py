@@ -9,6 +9,7 @@ from django.http import QueryDict
 
 from dmap.accounts.audit import Actor
 from dmap.reports import making
+from dmap.reports.weekly import jobs
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Report:
 
 
 REPORTS: dict[str, Report] = {
+    "weekly": Report("ending records layer initiator clearance", (".pdf", ".xlsx"), jobs.write),
     "address": Report("address from to restricted", (".pdf",), partial(making.write, "address")),
     "school-zone": Report("address limit", (".pdf",), partial(making.write, "school-zone")),
 }

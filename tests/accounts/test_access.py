@@ -14,8 +14,9 @@ from dmap.accounts.models import AuditEntry, Role
 OPEN_TO = {
     "public": "health accounts:sign-in",
     "officer": "home accounts:sign-out accounts:password jobs:run jobs:progress jobs:cancel jobs:download outputs:tile "
-    "maps:* lookup:* reports:address reports:school-zone reports:made",
-    "analyst": "jobs:runs maps:download records:export studies:* review:*",
+    "maps:* lookup:* reports:address reports:school-zone reports:made "
+    "weekly:index weekly:pack weekly:pdf weekly:workbook weekly:picture",
+    "analyst": "jobs:runs maps:download records:export studies:* review:* weekly:*",
     "admin": "accounts:accounts accounts:account accounts:audit imports:*",
 }
 RULES = {name: role for role, names in OPEN_TO.items() for name in names.split()}

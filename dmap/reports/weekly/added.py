@@ -1,0 +1,64 @@
+"""The sections that an analyst adds: notes, saved views and study results."""
+
+from dataclasses import replace
+
+from django.http import QueryDict
+
+from dmap.accounts.audit import Actor
+from dmap.jobs import runner
+from dmap.jobs.models import Run
+from dmap.maps.models import SavedView
+from dmap.outputs import pdf
+from dmap.outputs.kinds import Table
+from dmap.outputs.maps import Map
+from dmap.outputs.pdf import Bullets, Heading, Paragraph
+from dmap.reports.weekly import pictures
+from dmap.reports.weekly.blocks import Block, Content, Picture
+from dmap.reports.weekly.plans import Section
+from dmap.reports.weekly.scope import Scope
+from dmap.studies import declared, jobs, results
+from dmap.studies.forms import as_query
+
+SHORT_TABLE = 12  # rows; a longer one is only in the workbook
+
+
+def note(section: Section) -> Content:
+    """Each line is a paragraph, or an item of a list if it starts with a dash."""
+    blocks: list[Block] = [Heading(section["title"])]
+    for line in filter(None, map(str.strip, section["text"].splitlines())):
+        if not line.startswith(("- ", "* ")):
+            blocks.append(Paragraph(line))
+        elif isinstance(blocks[-1], Bullets):
+            blocks[-1] = Bullets([*blocks[-1].items, line[2:]])
+        else:
+            blocks.append(Bullets([line[2:]]))
+    return Content(blocks)
+
+
+def view(section: Section, scope: Scope) -> Content:
+    """As it is saved now, or as it was when added if it has since been deleted."""
+    saved = SavedView.objects.filter(id=section["view"]).first()
+    return Content([pictures.of_view(QueryDict(saved.query if saved else section["query"]), section["title"], scope)])
+
+
+def study(section: Section, actor: Actor) -> Content:
+    """A result made with a higher clearance than the pack's is made again with the pack's, which is the actor's."""
+    run = Run.objects.filter(id=section["run"], status=Run.Status.DONE).first()
+    if run is None or not actor.clearance.covers(run.clearance):
+        declaration = declared.named(section["study"])
+        form = declaration.form(as_query(section["set"]), clearance=actor.clearance)
+        run = jobs.start(declaration, form, actor, runner.run_here)
+    result = results.load(run)
+    findings, (lead, *rest) = result.findings, result.findings.says
+    blocks: list[Block] = [Heading(section["title"], new_page=True), Paragraph(lead, "finding")]
+    blocks += [Bullets(rest)] if rest else []
+    blocks += [Paragraph(text, "warning") for text in findings.cautions]
+    blocks.append(
+        Paragraph(" ".join([f"{run.outputs['selection']}.", *run.outputs["coverage"], *findings.left_out]), "note")
+    )
+    tables = [output for output in result.outputs if isinstance(output, Table)]
+    drawn = [output for output in result.outputs if not isinstance(output, Table)]
+    blocks += [Picture(output, 0.8 if isinstance(output, Map) else 0.45) for output in drawn]
+    if not drawn:
+        blocks += [pdf.rows_of(table) for table in tables if table.on_page and 0 < table.frame.height <= SHORT_TABLE]
+    return Content(blocks, [replace(table, notes=[f"{section['title']}.", *table.notes]) for table in tables])

@@ -1,0 +1,111 @@
+"""The pack's maps. Each is a view of the workbench, and a period without whole data has none."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from django.http import QueryDict
+from django.urls import reverse
+
+from analysis.periods import Period
+from dmap.geobase.models import Area
+from dmap.maps import choices, described
+from dmap.records import counting
+from dmap.reports.weekly.blocks import Block, Picture
+from dmap.reports.weekly.scope import Scope, area_name, dates
+from dmap.reports.weekly.tally import Tally
+
+USUAL_MAPS = 15  # maps of categories bring a pack up to this many
+CITY_MAPS, FEWEST_CATEGORIES, MOST_CATEGORIES = 5, 3, 6
+# Those that a command meeting asks about first, because where they happen can be acted on.
+LEADING = ("Robbery", "Burglary", "Motor vehicle theft", "Shots fired", "Aggravated assault", "Theft from vehicle")
+FEW_PINS = 25  # a week with fewer shows no pattern, so 28 days are drawn
+
+
+def of_view(query: QueryDict, title: str, scope: Scope) -> Picture:
+    """Relative dates end with the pack, in the picture and in its link alike."""
+    dated = choices.with_period(query)
+    if dated.get("last"):
+        dated["to"], dated["step"] = str(scope.ending), ""
+    drawn = described.describe(dated, scope.clearance)
+    return Picture(replace(drawn, title=title, notes=(f"{drawn.title}.", *drawn.notes)), 0.95, _link(dated))
+
+
+def _link(query: QueryDict) -> str:
+    return f"{reverse('maps:map')}?{query.urlencode()}"
+
+
+def _map(
+    scope: Scope, period: Period, title: str, category: str = "", area: Area | None = None, **keys: str
+) -> list[Block]:
+    """Nothing, if there is nothing to draw."""
+    selection = scope.selection(period, area, category)
+    if not scope.covers(period) or counting.by_location(selection, scope.clearance)["lon"].is_null().all():
+        return []
+    query = selection.query()
+    query.update(keys)
+    if scope.layer and scope.districts and not area:
+        query["overlay"] = scope.layer.name
+    drawn = described.describe(query, scope.clearance)
+    return [Picture(replace(drawn, title=f"{title}, {dates(period)}"), 0.95, _link(query))]
+
+
+def _pin_period(counted: Tally, category: str, area: Area | None = None) -> Period:
+    scope = counted.scope
+    row = next((cell.row for cell in counted.within(area) if cell.category == category), None)
+    is_sparse = row is not None and counted.history.count(scope.week)[row] < FEW_PINS
+    return scope.month if is_sparse and scope.covers(scope.month) else scope.week
+
+
+def _density(counted: Tally) -> list[Block]:
+    scope = counted.scope
+    return _map(scope, scope.longest_period() or scope.week, f"Where {scope.noun} are concentrated", show="density")
+
+
+def _change(counted: Tally) -> list[Block]:
+    scope = counted.scope
+    for period in (scope.month, scope.week):
+        if scope.era.compares(period.before().first, period.last):
+            title = f"Rises and falls in {scope.noun} on the {period.name} before"
+            return _map(scope, period, title, show="density", measure="change")
+    return []
+
+
+def _shaded(counted: Tally) -> list[Block]:
+    scope = counted.scope
+    if not scope.layer:
+        return []
+    title = f"{scope.noun.capitalize()} by area"
+    return _map(scope, scope.longest_period() or scope.week, title, show="areas", layer=scope.layer.name)
+
+
+def _violent(counted: Tally) -> list[Block]:
+    return _map(
+        counted.scope, _pin_period(counted, "violent"), f"Violent {counted.scope.noun}", "violent", show="categories"
+    )
+
+
+def _categories(counted: Tally) -> list[Block]:
+    scope = counted.scope
+    period = scope.longest_period() or scope.week
+    names = [cell.category for cell in counted.commonest(period)]
+    names.sort(key=lambda name: LEADING.index(name) if name in LEADING else len(LEADING))
+    wanted = min(max(USUAL_MAPS - CITY_MAPS - len(scope.districts), FEWEST_CATEGORIES), MOST_CATEGORIES)
+    return [block for name in names[:wanted] for block in _map(scope, period, name, name, show="categories")]
+
+
+def repeat_places(scope: Scope, period: Period) -> list[Block]:
+    return _map(scope, period, f"Places with repeated {scope.noun}", show="repeats")
+
+
+def district(counted: Tally, area: Area) -> list[Block]:
+    title = f"{area_name(area)}: {counted.scope.noun}"
+    return _map(counted.scope, _pin_period(counted, "", area), title, area=area, show="categories")
+
+
+MAPS: dict[str, Callable[[Tally], list[Block]]] = {
+    "density": _density,
+    "change": _change,
+    "shaded": _shaded,
+    "violent": _violent,
+    "categories": _categories,
+}

@@ -99,5 +99,14 @@ def patches(chosen: NDArray[np.bool_]) -> NDArray:
     return scipy.ndimage.label(chosen)[0]
 
 
+def reached(patch: NDArray, reach_cells: float) -> NDArray:
+    """A row of a patch's number and a cell's, for each cell in a neighbourhood of that patch's cells."""
+    weights, own = neighbourhood(reach_cells), np.argwhere(patch)
+    around = own[:, None] + np.argwhere(weights) - len(weights) // 2
+    is_on = ((around >= 0) & (around < patch.shape)).all(axis=2)
+    pairs = np.unique((patch[*own.T][:, None] * patch.size + around @ [patch.shape[1], 1])[is_on])
+    return np.column_stack(np.divmod(pairs, patch.size))
+
+
 def _at_least(count: Floats, trials: Floats | float, chance: Floats | float) -> Floats:
     return np.where(count > 0, scipy.special.betainc(np.maximum(count, 1), trials - count + 1, chance), 1)

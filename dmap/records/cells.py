@@ -74,8 +74,8 @@ class Cells:
     def coarse_notes(self) -> list[str]:
         """A sentence on the records that are counted at a block's or an intersection's one point, if there are any."""
         coarse = int(self.places.filter(pl.col("precision").is_in(COARSE))["drawn"].sum())
-        said = f"{coarse:,} of the {NOUNS[self.selection.records]} are known only to a block or an intersection"
-        return [f"{said}, and are counted at its one point."] if coarse else []
+        said = "Known only to a block or an intersection, and counted at its one point"
+        return [f"{said}: {coarse:,} of the {NOUNS[self.selection.records]}."] if coarse else []
 
 
 def of(selection: Selection, clearance: Clearance, grid: Grid, spans: Sequence[Span] = ()) -> Cells:

@@ -111,6 +111,7 @@ class StudyForm(SelectionForm):
 
     page = "studies/form.html"
     is_blank = False  # it has yet to be filled in, and needs to be
+    reads_records = True  # otherwise its Selection means nothing, and no coverage is reported
     advanced: tuple[str, ...] = ()  # the study's own fields that the page folds away
     seed = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1, help_text="Repeats random draws.")
 
@@ -132,6 +133,14 @@ class StudyForm(SelectionForm):
     def own_keys(cls) -> list[str]:
         """Those beside the Selection's."""
         return [name for name in cls.base_fields if name not in SelectionForm.base_fields]
+
+    @classmethod
+    def take_uploads(cls, query: QueryDict, files: Mapping[str, Any]) -> None:
+        """Keep the files that a page sent, and name them in the query."""
+
+    @classmethod
+    def take_paths(cls, query: QueryDict) -> None:
+        """The same for files that a command names. The site never calls this."""
 
     def resolved(self) -> dict[str, list[str]]:
         """What a valid form was given, with its defaults spelt out, so that the run can be repeated."""

@@ -34,14 +34,14 @@ def run_study(work: Work) -> dict[str, Any]:
             run.seed = values["seed"]
             Run.objects.using("aside").filter(id=run.id).update(seed=run.seed)
         selection = form.selection()
-        covered = coverage.of(selection)
+        covered = coverage.of(selection) if form.reads_records else coverage.Covered(None, None, False, [])
         result = study.compute(Inputs(values, selection, run.clearance, agency, run.seed, work.progress))
     work.progress(0.95, "Saving the result")
     results.save(run, result)
     return {
         "summary": result.findings.says[0],
-        "selection": selection.describe(),
+        "selection": selection.describe() if form.reads_records else form.describe(),
         "coverage": covered.notes,
         "complete_through": covered.through and covered.through.isoformat(),
-        "invented": agency.is_demo,
+        "invented": agency.is_demo and form.reads_records,
     }

@@ -62,7 +62,7 @@ def others(inputs: Inputs) -> list[str]:
         return []
     everyones = replace(chosen, initiator=())
     rest = counting.totals(everyones, inputs.clearance).total - counting.totals(chosen, inputs.clearance).total
-    return [*cells.of_citizens(everyones)[1], *[f"That leaves out {rest:,}."] * bool(rest)]
+    return [said + (f" That leaves out {rest:,}." if rest else "") for said in cells.of_citizens(everyones)[1]]
 
 
 def too_few(counted: cells.Cells, needed: int) -> Refusal:

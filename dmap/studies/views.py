@@ -48,6 +48,7 @@ def form(request: HttpRequest, name: str) -> HttpResponse:
     study, is_sent = declared.named(name), request.method == "POST"
     query = (request.POST if is_sent else request.GET).copy()
     query.pop("csrfmiddlewaretoken", None)
+    study.form.take_uploads(query, request.FILES)
     filled = study.form(query, clearance=signed_in(request).clearance)
     if query.keys() - filled.fields.keys():
         commands.checked(filled)

@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import polars as pl
 
-from analysis import hotspots
+from analysis import displacement, hotspots
 from tests.reference_data import ROOT
 
 FOOT_M = 0.3048
@@ -73,6 +73,29 @@ def near_repeats(x, y, day, address):
     )
 
 
+def placebos(x, y, day, rng):
+    """Operations that never were: how often each is said to have lowered crime. The nominal rate is 2.5%."""
+    from scipy.spatial import KDTree
+
+    print("Verdicts of fell or moved, for 1,000 circles of 200 m with no operation, against the rest of the city:")
+    tree = KDTree(np.column_stack([x, y]))
+    for days, step in ((28, 7), (91, 7), (182, 14)):
+        published = cautious = 0
+        for _ in range(1000):
+            start = rng.integers(np.quantile(day, 0.05) + days, day.max() - 30 - days)
+            centre = tree.data[rng.choice(np.flatnonzero(abs(day[::20] - start) > days)) * 20]
+            edges = np.arange(start - days, start + days + 1, step)
+            target, near, whole = (
+                np.diff(np.searchsorted(day[chosen], edges)).reshape(2, -1)
+                for chosen in (*(tree.query_ball_point(centre, r, return_sorted=True) for r in (200, 600)), slice(None))
+            )
+            rest = whole - near
+            counts = (displacement.Counts(*each.sum(axis=1)) for each in (target, rest))
+            effect = displacement.against_trend(*counts, displacement.dispersion(target[0], rest[0]))
+            published, cautious = published + (effect.z < -1.96), cautious + effect.fell
+        print(f"  {days} days each side: {cautious / 1000:.1%}; with the published error {published / 1000:.1%}")
+
+
 def main(argv):
     if {"-h", "--help"} & set(argv):
         print(__doc__)
@@ -82,4 +105,5 @@ def main(argv):
         events = st_louis(50_000)
         gi_star(*events[:2])
         near_repeats(*events)
+        placebos(*st_louis(500_000)[:3], np.random.default_rng(1))
     return 0

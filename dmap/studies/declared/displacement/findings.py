@@ -100,7 +100,7 @@ def _after_a_spike(found: Evaluation) -> list[str]:
     if not min(others) or not displacement.against_trend(Counts(target, found.target.before), others).rose:
         return []
     return [
-        f"The target had only {target:,} in the period before that ({periods.said(earlier)}), so the operation "
+        f"The target had {target:,} in the period before that ({periods.said(earlier)}), so the operation "
         "followed a spike. Spikes often fade by themselves."
     ]
 

@@ -18,8 +18,9 @@ from dmap.studies import periods, places
 from dmap.studies.declared.displacement.controls import Control
 from dmap.studies.declared.displacement.evaluation import Evaluation, Period, Weighed
 
-MOST_PINS = 600
+MOST_SIZED, MOST_PINS = 250, 1500  # places on one side; sized symbols would hide each other beyond the first
 MARGIN_M = 150
+DOTS = (maps.Key("1", "circle", *POINT_COLOURS[0], 2.2), maps.Key("2 or more", "circle", *POINT_COLOURS[1], 3.2))
 
 
 def pins(found: Evaluation) -> Map:
@@ -32,14 +33,23 @@ def pins(found: Evaluation) -> Map:
     notes = ["Records known only to a block or an intersection are drawn at its one point."]
     if found.before.days != found.after.days:
         notes.append("The periods differ in length, and these counts are not scaled.")
-    if any(each.height > MOST_PINS for each in points.values()):
+    if (most := max(each.height for each in points.values())) > MOST_PINS:
         notes.append(f"Each side shows its {MOST_PINS} busiest places.")
     panels, unit = {}, f"{NOUNS[found.everywhere.records].capitalize()} at one place"
     for side, period in sides.items():
         drawn = points[side].sort("drawn", "location", descending=True).head(MOST_PINS)
         names = places.names(drawn["location"])
         given = [maps.Point(lon, lat, names[at]) for lon, lat, at in drawn.select("lon", "lat", "location").iter_rows()]
-        described = maps.graduated("pins", side, given, drawn["drawn"], unit=unit, notes=notes, breaks=breaks)
+        if most <= MOST_SIZED:
+            described = maps.graduated("pins", side, given, drawn["drawn"], unit=unit, notes=notes, breaks=breaks)
+        else:
+            looks = ((DOTS[count > 1], str(count)) for count in drawn["drawn"])
+            dots = [
+                one._replace(kind=key, radius=key.size, value=text)
+                for one, (key, text) in zip(given, looks, strict=True)
+            ]
+            described = maps.points("pins", side, reversed(dots), notes=notes, order=DOTS)
+            described = replace(described, legend=replace(described.legend, title=unit))
         panels[f"{side}: {periods.said(period.ends)}"] = _outlined(described, found)
     return maps.side_by_side("Before and after", panels)
 
@@ -49,19 +59,25 @@ def change(found: Evaluation) -> Map:
     bandwidth = cells.automatic_bandwidth_m(replace(after, places=pl.concat([before.places, after.places])), agency)
     factor, area = cells.per_area(agency)
     difference = factor * (found.after.cells.per_km2(bandwidth) - found.scale * found.before.cells.per_km2(bandwidth))
-    x, y = found.grid.centres_m(np.arange(difference.size))
-    west, south, east, north = _frame_m(found).bounds
-    difference[((x < west) | (x > east) | (y < south) | (y > north)).reshape(difference.shape)] = np.nan
+    near, wide = (found.grid.within(_frame_m(found, margin) & found.ground_m).inside for margin in (0, 1))
+    levels = classes.contour_levels(difference[near])
+    difference[~wide] = np.nan
     notes = [
         f"After, less before scaled to the same {found.after.days:,} days. Chance differences are drawn too.",
         cells.bandwidth_note(bandwidth, agency, automatic=True),
     ]
     unit = f"{NOUNS[found.everywhere.records].capitalize()} per {area}"
-    return _outlined(maps.surface("change", "Change in density", found.grid, difference, unit=unit, notes=notes), found)
+    described = maps.surface(
+        "change", "Change in density", found.grid, difference, unit=unit, notes=notes, breaks=levels
+    )
+    return _outlined(described, found)
 
 
 def controls(found: Evaluation, suggested: list[Control], used: Control | None) -> Map:
-    notes = ("Suggested areas were like the target before the operation. Check that no other operation ran in them.",)
+    notes = (
+        "These were the most like the target beforehand, which may not be very like: see the table.",
+        "Check that no other operation ran in them.",
+    )
     described = _outlined(Map("controls", "Control areas", notes=notes), found)
     outlines = places.in_degrees(shapely.union_all([one.shape_m for one in suggested]))
     described = described.with_outline("Suggested", outlines, "zone", POINT_COLOURS[2])
@@ -87,18 +103,25 @@ def timeline(found: Evaluation, weighed: Weighed) -> list[Chart]:
     series = [
         Series("Target", numbers(found.steps[0])),
         Series(
-            "Expected after", numbers(np.where(is_after & ~np.isnan(found.steps[0]), max(expected, 0), np.nan)), "line"
+            "Expected in the target",
+            numbers(np.where(is_after & ~np.isnan(found.steps[0]), max(expected, 0), np.nan)),
+            "line",
         ),
         *[Series("Buffer", numbers(found.steps[1]), "line")] * bool(weighed.buffer),
     ]
     labels = [periods.said_day(day) for day in found.starts.tolist()]
     unit = f"{NOUNS[found.everywhere.records].capitalize()} in {days} days"
-    note = f"The operation began on {periods.said_day(found.after.asked[0])}. Part steps at either end are not drawn."
+    note = (
+        f"The operation began on {periods.said_day(found.after.asked[0])}. Days that make no whole step are not drawn."
+    )
     return [Chart("timeline", "Through time", labels, series, unit, [note])]
 
 
-def _frame_m(found: Evaluation) -> shapely.Polygon:
-    return shapely.box(*found.reach_m.buffer(MARGIN_M).bounds)
+def _frame_m(found: Evaluation, widths: float = 0) -> shapely.Polygon:
+    """Around the buffer, with so many of its own widths more on every side."""
+    west, south, east, north = found.reach_m.bounds
+    margin = MARGIN_M + widths * max(east - west, north - south)
+    return shapely.box(west - margin, south - margin, east + margin, north + margin)
 
 
 def _near(found: Evaluation, period: Period) -> Cells:

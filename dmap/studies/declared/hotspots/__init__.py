@@ -52,7 +52,7 @@ def compute(inputs: Inputs) -> Result:
     trend = np.where(scores.hot, Trend.HOT, Trend.NONE)
     if before:
         trend = hotspots.trends(now.counts, before.counts, grid.share_inside, reach)
-    found = spots.listed(trend, scores, now, before)
+    found = spots.listed(trend, scores, reach, now, before)
 
     inputs.progress(0.7, "Smoothing")
     bandwidth = values["bandwidth"] or _bandwidth(now, inputs)
@@ -82,7 +82,7 @@ def compute(inputs: Inputs) -> Result:
         "hot_spots": found.filter(pl.col("is_hot")).height,
         **{f"{spots.WORDS[kind]}_cells": int((trend == kind).sum()) for kind in spots.TRENDS},
     }
-    says = [*spots.sentences(found, scores, now, earlier, inputs), method, smoothing]
+    says = [*spots.sentences(found, trend, scores, now, earlier, inputs), method, smoothing]
     left_out = [*recent.others(inputs), *now.notes(), *now.coarse_notes()]
     cautions += spots.cautions(found) + (now.unlike(before) if before else [])
     return Result(Findings(says, cautions, left_out, figures), outputs)
@@ -143,7 +143,7 @@ def _cells(
     frame = pl.DataFrame(
         {"row": row, "column": column, "lon": lon.round(6), "lat": lat.round(6)}
         | {name: values.flat[inside] for name, values in by_cell.items()}
-        | {"status": pl.Series(trend.flat[inside]).replace_strict({int(k): word for k, word in spots.WORDS.items()})}
+        | {"status": pl.Series(trend.flat[inside]).replace_strict(spots.WORDS)}
         | {"density": density}
         | ({"density_before": earlier, "density_change": density - earlier} if earlier is not None else {})
     )

@@ -96,16 +96,10 @@ class Surfaces:
             return [drawn("density", f"Density, {period}", self.now, None, note)]
         shared = classes.contour_levels(np.stack([self.now, self.before])[:, self.grid.inside])
         untested = "This shows every difference, chance included. The map of hot spots shows which are beyond chance."
+        then = periods.said(earlier)
         return [
-            drawn(
-                "density_change",
-                f"Change in density since {periods.said(earlier)}",
-                self.now - self.before,
-                shared,
-                untested,
-                note,
-            ),
-            drawn("density_before", f"Density before, {periods.said(earlier)}", self.before, shared, note),
+            drawn("density_change", f"Change in density, against {then}", self.now - self.before, None, untested, note),
+            drawn("density_before", f"Density before, {then}", self.before, shared, note),
             drawn("density", f"Density, {period}", self.now, shared, note),
         ]
 

@@ -12,53 +12,44 @@ from dmap.records.coverage import Span
 from dmap.studies import periods, places, recent
 from dmap.studies.declaration import Inputs
 
-WORDS = {
-    Trend.NONE: "not hot",
-    Trend.NEW: "new",
-    Trend.PERSISTENT: "persistent",
-    Trend.HOT: "hot",
-    Trend.COOLING: "cooling",
-    Trend.WAS_HOT: "was hot",
-}
+WORDS = {int(kind): kind.name.lower().replace("_", " ") for kind in Trend} | {int(Trend.NONE): "not hot"}
 TRENDS = (Trend.NEW, Trend.PERSISTENT, Trend.COOLING)
 NAMED = 3  # of each kind, in the findings
 PILE = 20  # records at one place, from which it is worth asking whether it is a station
 
 
-def listed(trend: NDArray, scores: GiStar, now: Cells, before: Cells | None) -> pl.DataFrame:
+def listed(trend: NDArray, scores: GiStar, reach_cells: float, now: Cells, before: Cells | None) -> pl.DataFrame:
     """A row for each patch of hot cells, the busiest first, and then for each patch of cooling ones.
 
-    A hot patch has the trend of the cells that hold most of its records.
+    Its counts take in the neighbouring cells, since those are what its cells were tested with.
     """
     hot, cooling = hotspots.patches(scores.hot), hotspots.patches(trend == Trend.COOLING)
     patch = np.where(cooling > 0, -cooling, hot)
-    earlier = before or now
-    chosen = np.flatnonzero(patch)
-    by_cell = {"patch": patch, "trend": trend, "count": now.counts, "before": earlier.counts}
-    squares = pl.DataFrame({name: values.flat[chosen] for name, values in by_cell.items()})
-    patches = squares.group_by("patch").agg(pl.sum("count", "before"), cells=pl.len())
-    trends = squares.group_by("patch", "trend").agg(pl.sum("count")).sort("count", "trend").drop("count")
+    squares = pl.DataFrame({"patch": patch[patch != 0], "trend": trend[patch != 0]})
+    new, persistent = ((pl.col("trend") == kind).sum() for kind in (Trend.NEW, Trend.PERSISTENT))
+    kind = pl.when(new > persistent).then(Trend.NEW).when(persistent > 0).then(Trend.PERSISTENT)
+    patches = squares.group_by("patch").agg(cells=pl.len(), trend=kind.otherwise(pl.first("trend")))
+    reached = pl.DataFrame(hotspots.reached(patch, reach_cells), ["patch", "cell"], orient="row")
 
-    def busiest(counted: Cells, side: int) -> pl.DataFrame:
-        placed = counted.places.with_columns(patch=patch.flat[counted.places["cell"].to_numpy()])
-        on_side = placed.filter(pl.col("patch") * side > 0)
+    def counted(period: Cells) -> pl.DataFrame:
+        placed = period.places.join(reached, on="cell").group_by("patch", "lon", "lat")
+        points = placed.agg(pl.sum("drawn"), pl.min("location")).group_by("patch")
         middle = {axis: (pl.col(axis) * pl.col("drawn")).sum() / pl.sum("drawn") for axis in ("lon", "lat")}
-        points = on_side.group_by("patch", "lon", "lat").agg(pl.sum("drawn"), pl.min("location"))
-        return points.group_by("patch").agg(
-            pl.col("location").sort_by("drawn", "location").last(), at_one_place=pl.max("drawn"), **middle
-        )
+        busiest = pl.col("location").sort_by("drawn", "location").last()
+        return points.agg(busiest, size=pl.sum("drawn"), at_one_place=pl.max("drawn"), **middle)
 
-    # A patch with no record of its own lies between two busy places, and is no place to name.
-    found = patches.join(pl.concat([busiest(now, 1), busiest(earlier, -1)]), on="patch")
-    found = found.join(trends.unique("patch", keep="last"), on="patch").with_columns(is_hot=pl.col("patch") > 0)
-    size = pl.when("is_hot").then("count").otherwise("before")
-    return found.sort("is_hot", size, "patch", descending=True).with_columns(
+    late, early = counted(now), counted(before or now)
+    found = patches.join(pl.concat([late.filter(pl.col("patch") > 0), early.filter(pl.col("patch") < 0)]), on="patch")
+    count, earlier = (
+        pl.col("patch").replace_strict(one["patch"], one["size"], default=0, return_dtype=pl.Int64)
+        for one in (late, early)
+    )
+    found = found.with_columns(count=count, before=earlier if before else pl.lit(None, pl.Int64))
+    found = found.with_columns(is_hot=pl.col("patch") > 0).sort("is_hot", "size", "patch", descending=True)
+    return found.with_columns(
         number=pl.int_range(1, pl.len() + 1),
-        status=pl.col("trend").replace_strict(
-            {int(kind): word for kind, word in WORDS.items()}, return_dtype=pl.String
-        ),
+        status=pl.col("trend").replace_strict(WORDS, return_dtype=pl.String),
         around=pl.col("location").replace_strict(places.names(found["location"]), return_dtype=pl.String),
-        before=pl.col("before") if before else pl.lit(None, pl.Int64),
     )
 
 
@@ -66,11 +57,16 @@ def table(found: pl.DataFrame) -> Table:
     frame = found.select(
         "number", "status", "around", "count", "before", "at_one_place", "cells", pl.col("lon", "lat").round(6)
     )
-    note = 'Around: its busiest place, whose own count is "at one place". For a cooling spot, both are from before.'
-    return Table("hot_spots", "The hot spots, as numbered on the map", frame, [note])
+    notes = [
+        "Counts take in the neighbouring cells, as the test does, so spots that lie close together can share records.",
+        'Around: its busiest place, whose own count is "at one place". For a cooling spot, both are from before.',
+    ]
+    return Table("hot_spots", "The hot spots, as numbered on the map", frame, notes)
 
 
-def sentences(found: pl.DataFrame, scores: GiStar, now: Cells, earlier: Span | None, inputs: Inputs) -> list[str]:
+def sentences(
+    found: pl.DataFrame, trend: NDArray, scores: GiStar, now: Cells, earlier: Span | None, inputs: Inputs
+) -> list[str]:
     hot, share = found.filter("is_hot"), now.grid.share_inside
     whole = (
         f"the {now.counted:,} mapped {recent.noun(inputs.selection)}, {periods.said(recent.period(inputs.selection))}"
@@ -82,17 +78,19 @@ def sentences(found: pl.DataFrame, scores: GiStar, now: Cells, earlier: Span | N
         ground = "jurisdiction" if places.selected_m(inputs.selection) is None else "selected area"
         said = [
             f"{hot.height:,} {spots} {cover} {share[scores.hot].sum() / share.sum():.1%} of the {ground} and {hold} "
-            f"{hot['count'].sum() / now.counted:.0%} of {whole}."
+            f"{now.counts[scores.hot].sum() / now.counted:.0%} of {whole}."
         ]
     if not earlier:
         return said + _named(hot, "The busiest", "{count:,}")
-    said += _named(found.filter(status="new"), f"New since {periods.said(earlier)}", "{count:,}, up from {before:,}")
-    said += _named(found.filter(status="persistent"), "Hot in both periods", "{count:,}, after {before:,}")
-    said += _named(found.filter(status="hot"), "Hot now, with no change beyond chance", "{count:,}, after {before:,}")
+    said += _named(found.filter(status="new"), "New", "{count:,}, up from {before:,}")
+    said += _named(found.filter(status="persistent"), "Hot in both periods", "{count:,} now, {before:,} before")
+    said += _named(
+        found.filter(status="hot"), "Hot now, with no change beyond chance", "{count:,} now, {before:,} before"
+    )
     said += _named(found.filter(status="cooling"), "Cooling", "{count:,}, down from {before:,}")
-    if not found["status"].is_in(["new", "cooling"]).any():
-        said.append(f"Against {periods.said(earlier)}, no hot spot is new or cooling beyond chance.")
-    return said
+    if np.isin(trend, (Trend.NEW, Trend.COOLING)).any():
+        return [*said, f"The period before is {periods.said(earlier)}."]
+    return [*said, f"Against {periods.said(earlier)}, no hot spot is new or cooling beyond chance."]
 
 
 def _named(found: pl.DataFrame, heading: str, counts: str) -> list[str]:

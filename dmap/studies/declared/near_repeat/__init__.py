@@ -62,7 +62,7 @@ def compute(inputs: Inputs) -> Result:
     tested = knox.knox(x, y, day, address, edges_m, edges_days, values["permutations"], inputs.seed, progress)
     far = [projection.show_length(edge, agency) for edge in edges_m]
     rows = [SAME_ADDRESS, *(f"{low.split()[0]} to under {high}" for low, high in pairwise(["0", *far]))]
-    columns = [f"{low} to under {high} day{'s' * (high > 1)}" for low, high in pairwise([0, *edges_days.tolist()])]
+    columns = [f"{low} to under {_days(high)}" for low, high in pairwise([0, *edges_days.tolist()])]
     lasting_days = np.r_[0, edges_days][tested.lasting]
     at_risk = zones.of(inputs, lasting_days, edges_m)
     figures = {
@@ -92,29 +92,34 @@ def _sentences(
 ) -> list[str]:
     period = periods.said((found.spans[0][0], found.spans[-1][1]))
     basis = f"{found.frame.height:,} {recent.noun(inputs.selection)}, {period}"
-    reach = f"under {far[-1]} and under {edges_days[-1]} days apart"
+    reach = f"under {far[-1]} and under {_days(edges_days[-1])} apart"
     if not lasting_days.any():
         later = ["Some later bands are above chance, which may be a cycle, such as pay days, or a shift in the map."]
         return [
-            f"No sign of near repeats: one event does not make another soon after and nearby more likely ({basis}).",
-            f"Pairs {reach} were counted.",
+            f"No clear sign of near repeats among {basis}.",
+            f"Pairs {reach} were counted. Soon after an event, at no distance is another both a fifth more likely than "
+            "usual and beyond chance.",
             *later * bool(tested.raised.any()),
         ]
 
     def excess(row: int) -> str:
         observed, expected = (cell[row, : tested.lasting[row]].sum() for cell in (tested.observed, tested.expected))
         return (
-            f"another is {observed / expected:,.1f} times as likely as usual, until under {lasting_days[row]} days "
-            f"later ({observed:,} pairs, where chance gives {expected:,.{0 if expected >= 10 else 1}f})"
+            f"another is {observed / expected:,.1f} times as likely as usual in the first {_days(lasting_days[row])} "
+            f"({observed:,} pairs, where chance gives {expected:,.{0 if expected >= 10 else 1}f})"
         )
 
     raised = np.flatnonzero(lasting_days)
     where = f"within {far[raised[-1] - 1]}" if raised[-1] else "at the same address"
-    said = [f"One event makes another more likely {where}, for up to {lasting_days.max()} days ({basis})."]
+    said = [f"One event makes another more likely {where}, for up to {_days(lasting_days.max())} ({basis})."]
     said += [f"{'At the same address' if not row else f'From {rows[row]} away'}, {excess(row)}." for row in raised]
     if not raised[-1]:
         said.append("Next door and beyond, no rise is beyond chance.")
     return [*said, f"Pairs {reach} were counted."]
+
+
+def _days(count: int) -> str:
+    return "1 day" if count == 1 else f"{count} days"
 
 
 def _cautions(tested: "Knox", found: events.Events) -> list[str]:

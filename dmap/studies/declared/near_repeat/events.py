@@ -66,11 +66,11 @@ def _read(inputs: Inputs, counted: cells.Cells, spans: list[Span]) -> Events:
     distinct = dated.sort("day", "location").filter(is_first)
     numbers = {
         "Left out: {0:,} of the {1}, dated only to the month.": frame["weight"].sum() - dated["weight"].sum(),
-        "{0:,} of the {1} share their place and starting time with another, and count as one event with it.": (
+        "Counted as one event with another of the same place and starting time: {0:,} of the {1}.": (
             dated["weight"].sum() - distinct.height
         ),
-        "{0:,} of the {1} are known only to a block or an intersection: they count by distance, never as the same "
-        "address.": (distinct["address"] < 0).sum(),
+        "Known only to a block or an intersection, so paired by distance and never as the same address: {0:,} of the "
+        "{1}.": (distinct["address"] < 0).sum(),
     }
     said = [sentence.format(number, noun) for sentence, number in numbers.items() if number]
     return Events(distinct, spans, counted.notes() + said)

@@ -32,9 +32,9 @@ class Zones:
 
 def of(inputs: Inputs, lasting_days: NDArray, edges_m: NDArray) -> Zones:
     """`lasting_days` is for the same address and then each band: a later event is likelier while under that far off."""
-    day, found = _last_day(inputs) + DAY, pl.DataFrame()
-    if lasting_days.max() > 1:
-        found = events.during(inputs, periods.ending(day - DAY, int(lasting_days.max()) - 1))
+    (day, last), found = _when(inputs), pl.DataFrame()
+    if lasting_days.any() and (first := periods.ending(day, int(lasting_days.max()))[0]) <= last:
+        found = events.during(inputs, (first, last))
     if found.is_empty():
         return _none(day, lasting_days)
     is_live = (day - found["day"]).dt.total_days().to_numpy()[:, None] < lasting_days
@@ -45,7 +45,7 @@ def of(inputs: Inputs, lasting_days: NDArray, edges_m: NDArray) -> Zones:
     ).filter(is_live.any(axis=1))
     if found.is_empty():
         return _none(day, lasting_days)
-    found = found.sort("day", "radius_m", "location", descending=True).unique(
+    found = found.sort(pl.col("radius_m") > 0, "day", "radius_m", "location", descending=True).unique(
         ["x", "y"], keep="first", maintain_order=True
     )
     radii = {radius: projection.show_length(radius, inputs.agency) for radius in edges_m.tolist()}
@@ -55,12 +55,14 @@ def of(inputs: Inputs, lasting_days: NDArray, edges_m: NDArray) -> Zones:
     )
     title = f"At raised risk on {periods.said_day(day)}"
     picture, share = _map(found, title, inputs)
-    cover = f", and they cover {share:.1%} of the jurisdiction" if share and found.height <= MOST_DRAWN else ""
-    zones = "1 zone is" if found.height == 1 else f"{found.height:,} zones are"
-    said = f"On {periods.said_day(day)}, {zones} at raised risk, each around a recent event{cover}."
+    circles, addresses = (int(each.sum()) for each in (found["radius_m"] > 0, found["radius_m"] == 0))
+    cover = f", covering {share:.1%} of the jurisdiction" if circles <= MOST_DRAWN else ""
+    said = [f"{title}: {circles:,} zone{'s' * (circles != 1)} around recent events{cover}."] * bool(circles)
+    if addresses:
+        said.append(f"{'Also at raised risk' if circles else title}, at the address alone: {addresses:,}.")
     listed = found.select("place", pl.col("day").alias("event"), "within", "until", "radius_m", "lon", "lat")
     note = "Until: the last day of raised risk at that distance. A place with several events is listed by its latest."
-    return Zones(found.height, [said], [picture, Table("zones", title, listed, [note])])
+    return Zones(circles, said, [picture, Table("zones", title, listed, [note])])
 
 
 def _none(day: date, lasting_days: NDArray) -> Zones:
@@ -68,28 +70,32 @@ def _none(day: date, lasting_days: NDArray) -> Zones:
     return Zones(0, [said] * bool(lasting_days.any()), [])
 
 
-def _last_day(inputs: Inputs) -> date:
-    """The period's last, but for a running feed its newest days too: they are incomplete, and matter most."""
+def _when(inputs: Inputs) -> tuple[date, date]:
+    """The day to map, and the last whose events count. A running feed's newest days are incomplete, and matter most."""
     last, through = recent.period(inputs.selection)[1], coverage.of(inputs.selection).through
     today = timezone.localdate(timezone=inputs.agency.zone)
-    if through and last >= through:
-        return today if (today - through).days <= LIVE_DAYS else through
-    return last
+    if through and last >= through and (today - through).days <= LIVE_DAYS:
+        return today, today
+    last = min(last, through or last)
+    return last + DAY, last
 
 
 def _map(found: pl.DataFrame, title: str, inputs: Inputs) -> tuple[maps.Map, float]:
-    drawn, ground = found.head(MOST_DRAWN), grid.ground_m(inputs.agency)
-    circles = shapely.buffer(shapely.points(drawn.select("x", "y").to_numpy()), drawn["radius_m"].to_numpy(), 4)
+    drawn, ground = found.filter(pl.col("radius_m") > 0).head(MOST_DRAWN), grid.ground_m(inputs.agency)
+    circles = shapely.buffer(shapely.points(drawn.select("x", "y").to_numpy()), drawn["radius_m"].to_numpy(), 6)
     zone = shapely.union_all(circles)
-    pinned = drawn if drawn.height <= MOST_PINS else drawn.filter(radius_m=0).head(MOST_PINS * 5)
+    pinned = (
+        found if found.height <= MOST_PINS or drawn.is_empty() else drawn.head(MOST_PINS * (drawn.height <= MOST_PINS))
+    )
+    pinned = pinned.head(MOST_DRAWN)
     kinds = [maps.Key("Recent event", "circle", *maps.POINT_COLOURS[1]), maps.Key("This address only", "diamond")]
     pins = [
         maps.Point(lon, lat, place, kinds[not radius], radius=3.5, value=f"until {periods.said_day(until)}")
         for lon, lat, place, radius, until in pinned.select("lon", "lat", "place", "radius_m", "until").iter_rows()
     ]
     notes = ["A raised risk is still a small one: most zones will see no further event."]
-    if found.height > MOST_DRAWN or (found["radius_m"] == 0).sum() > pinned.height:
-        notes.append("There are too many to draw, so only the latest are shown. The table has them all.")
+    if drawn.height + (pinned["radius_m"] == 0).sum() < found.height:
+        notes.append("Not all are drawn: zones come before single addresses, and later before earlier. See the table.")
     described = maps.Map("zones", title, notes=tuple(notes))
     described = described.with_outline("Raised risk", places.in_degrees(zone), "zone", fit=False)
     return described.under(maps.points("events", "Events", pins)), (zone & ground).area / ground.area

@@ -22,7 +22,9 @@ class Command(commands.Command):
 
     def handle(self, name: str, out: Path, **options: Any) -> None:
         study, actor = declared.named(name), Actor.system()
-        form = study.form(commands.pairs("--set", options["set"]), clearance=actor.clearance)
+        query = commands.pairs("--set", options["set"])
+        study.form.take_paths(query)
+        form = study.form(query, clearance=actor.clearance)
         commands.checked(form)
         files.make_folder(out)
         run = jobs.start(study, form, actor, runner.run_here)

@@ -145,7 +145,7 @@ def totals(selection: Selection, clearance: Clearance) -> Totals:
 def by_area(selection: Selection, clearance: Clearance, layer: Layer) -> AreaCounts:
     """Areas that the selection's own areas or shape leave out have no data, and those that it cuts a lower share."""
     counts = by_location(selection, clearance).join(memberships(layer), on="location", how="left")
-    areas = _areas(Selection(area=selection.area, within=selection.within), layer)
+    areas = areas_within(Selection(area=selection.area, within=selection.within), layer)
     holds_any = pl.col("area").is_in(counts["area"].drop_nulls().unique().implode())
     has_data = (pl.col("share_inside") > 0) & (~pl.col("is_sliver") | holds_any) & coverage.of(selection).overlaps
     counts = counts.with_columns(
@@ -162,7 +162,9 @@ def by_area(selection: Selection, clearance: Clearance, layer: Layer) -> AreaCou
     )
 
 
-def _areas(limits: Selection, layer: Layer) -> pl.DataFrame:
+def areas_within(limits: Selection, layer: Layer) -> pl.DataFrame:
+    """The columns area, name, share_inside and is_sliver, for a selection of only areas and a shape."""
+
     def read() -> pl.DataFrame:
         stored = Area.objects.filter(layer=layer)
         schema = {"area": pl.Int32, "name": pl.String, "share_inside": pl.Float64}

@@ -15,7 +15,7 @@ from dmap.imports.reading.times import Calendar, Moment, instants
 Fields = dict[str, pl.Series]
 
 # The American Community Survey's codes for an estimate or a margin that it could not compute.
-_CENSUS_SENTINELS = [-111_111_111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
+CENSUS_SENTINELS = [-111_111_111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
 _SHAPE_NAMES = {1: "line", 2: "area", None: "shape"}
 
 
@@ -98,7 +98,7 @@ class LayerReader:
         return {**points, "nuisance": chunk.flag("nuisance"), "wkb": wkb}
 
     def attributes(self, chunk: Chunk, fields: Fields) -> Fields:
-        missing = [*_CENSUS_SENTINELS, *cells.number(pl.Series(self.layout.missing, dtype=pl.String)).drop_nulls()]
+        missing = [*CENSUS_SENTINELS, *cells.number(pl.Series(self.layout.missing, dtype=pl.String)).drop_nulls()]
         columns = self.layout.columns["values"]
         mark = cells.decimal_mark(pl.concat([self.sample[column].rename("") for column in columns]))
         numbers = []

@@ -41,19 +41,22 @@
 }
 #let rows(one) = {
   if one.title != "" { heading(level: 2, one.title) }
-  set text(if one.headings.len() > 8 { 8pt } else { 9pt })
+  let (is-wide, is-crowded) = (one.headings.len() > 8, one.headings.len() > 12)
+  set text(if is-crowded { 7.8pt } else if is-wide { 8pt } else { 9pt })
   set par(leading: 0.4em)
   set table.cell(breakable: false)
   let head = if one.over == () { 0 } else { 1 }
   let starts = range(1, one.over.len()).map(at => one.over.slice(0, at).map(span => span.last()).sum())
+  let spanning = one.over.map(((words, span)) => table.cell(colspan: span, align: center, strong(words)))
   block(breakable: one.rows.len() > 8, table(
     columns: one.shares.map(share => if share == 0 { auto } else { share * 1fr }),
     align: (x, y) => (if x in one.right { right } else { left }) + (if y == head { bottom } else { top }),
-    inset: (x: if one.headings.len() > 10 { 2.5pt } else { 4pt }, y: 3.5pt),
+    inset: (x: if is-crowded { 2pt } else { 4pt }, y: if is-wide { 3pt } else { 3.5pt }),
     fill: (x, y) => if (y - head - 1, x) in one.rises { rgb("#fbdcd2") } else if (y - head - 1, x) in one.falls { rgb("#d5e6f3") },
     stroke: (x, y) => (bottom: if y == head { 0.7pt + ink } else { 0.3pt + rule }, left: if x in starts { 0.5pt + rule }),
     // A heading wraps rather than widen a short column.
-    table.header(..one.headings.zip(one.shares).map(((words, share)) => if share > 0 { strong(words) } else {
+    table.header(..spanning, ..one.headings.zip(one.shares).map(((words, share)) => if share > 0 { strong(words) }
+    else if is-crowded { words.replace(" ", "\n") } else {
       context box(width: calc.min(measure(strong(words)).width, 8em.to-absolute()) + 0.1pt, strong(words))
     })),
     ..one.rows.enumerate().map(((at, row)) => if at in one.strong { row.map(strong) } else { row }).flatten(),

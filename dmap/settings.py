@@ -7,7 +7,7 @@ from pathlib import Path
 import dj_database_url
 from csp.constants import NONCE, NONE, SELF
 
-from dmap.runtime import folder, geolibs
+from dmap.runtime import basemap, folder, geolibs
 from dmap.runtime.redis import redis_urls
 
 _PACKAGE = Path(__file__).parent
@@ -123,11 +123,12 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = os.environ.get("DMAP_HTTPS") == "1"
 SECURE_HSTS_SECONDS = 365 * 86400 if SESSION_COOKIE_SECURE else 0
 BEHIND_PROXY = os.environ.get("DMAP_BEHIND_PROXY") == "1"
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_PROXY else None
+BASEMAP = basemap.named(os.environ)
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
         "script-src": [SELF, NONCE],
-        "img-src": [SELF, "data:"],
+        "img-src": [SELF, "data:", *filter(None, [BASEMAP.get("origin")])],
         "base-uri": [NONE],
         "object-src": [NONE],
         "form-action": [SELF],

@@ -93,6 +93,10 @@ class DossierForm(PlaceForm):
     def clearance(self) -> Clearance:
         return Clearance(restricted=self.cleaned_data.get("restricted") == "yes")
 
+    def resolved(self) -> dict[str, str]:
+        """A run without the clearance has no such setting."""
+        return {name: text for name, text in super().resolved().items() if (name, text) != ("restricted", "no")}
+
     def settle(self) -> None:
         values = self.cleaned_data
         values["from"], values["to"] = gathering.period(

@@ -17,8 +17,8 @@ from dmap.locations.models import PRECISIONS
 from dmap.lookup import finding, memory, sites
 from dmap.lookup.sites import Site
 from dmap.outputs import maps, pdf
+from geocoding.choosing import AS_WRITTEN
 
-AS_WRITTEN = "Matched as written."
 ON_PARCEL_DEGREES = 0.0003  # about 30 m: an address point may stand at the kerb
 THINNEST = 0.02  # a parcel's area over that of a circle with its perimeter; a street network has far less
 

@@ -131,7 +131,7 @@ def render(document: Document, agency: Agency | None = None) -> bytes:
             "paper": "us-letter" if agency.units == Agency.Units.FEET else "a4",
         }
         (folder / "document.json").write_text(json.dumps(_printable(data)))
-        template = shutil.copy(Path(__file__).with_name("document.typ"), folder)
+        template = str(shutil.copy(Path(__file__).with_name("document.typ"), folder))
         return typst.compile(template, root=name, font_paths=_fonts(), ignore_system_fonts=True)  # type: ignore[return-value]
 
 

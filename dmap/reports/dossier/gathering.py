@@ -19,7 +19,7 @@ from dmap.records.models import Record
 from dmap.records.selection import Selection
 from dmap.reports.subject import Subject
 
-MOST_ENTRIES = 15_000
+MOST_ENTRIES = 10_000  # some 300 pages, which take a gigabyte to set
 # By `history.SORTS`: what is counted, and what is shown apart.
 NOUNS = {"citizen": "citizen call", "incidents": "offence report", "arrests": "arrest"}
 APART = {"officer": "Officers' own checks and stops", "administrative": "Administrative calls"}

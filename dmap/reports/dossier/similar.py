@@ -85,6 +85,6 @@ def _peers(chosen_as: str, matches: Iterable[Match], site: Site, agency: Agency)
     if houses and (outline := jurisdiction.current()):
         shapely.prepare(outline)
         lon, lat = memory.matcher(agency).local.to_degrees(*np.array([(one.x, one.y) for one in houses]).T)
-        inside = shapely.dwithin(outline, shapely.points(lon, lat), EDGE_DEGREES)
+        inside = np.asarray(shapely.dwithin(outline, shapely.points(lon, lat), EDGE_DEGREES))
         houses = [match for match, is_inside in zip(houses, inside, strict=True) if is_inside]
     return Peers(chosen_as, [match.key for match in houses], len(others) - len(houses))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from pyproj.exceptions import ProjError
 
@@ -49,7 +50,7 @@ def _changes_datum(step: object) -> bool:
 
 def provenance(lon: float, lat: float) -> dict[tuple[str, str], Provenance]:
     """By kind and name. A layer may have come in several files, each with a coordinate system of its own."""
-    batches = defaultdict(list)
+    batches: dict[tuple[str, str], list[Any]] = defaultdict(list)
     live = Batch.objects.filter(status=Batch.Status.LIVE).order_by("id")
     for kind, name, *batch in live.values_list("kind", "source__name", "file_name", "uploaded", "layout__crs"):
         batches[kind, name].append(batch)

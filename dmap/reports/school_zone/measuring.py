@@ -8,7 +8,8 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from dmap.agency.projection import METRES_IN
-from dmap.reports.school_zone.grounds import Grounds, Plot
+from dmap.reports.school_zone.grounds import Grounds
+from dmap.reports.school_zone.land import Plot
 
 # Allowances. They are rules of this report, which states them, and not measurements.
 FOOT = METRES_IN["ft"]

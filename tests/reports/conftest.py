@@ -1,0 +1,1 @@
+from tests.reports.town import _town, report, town  # noqa: F401

@@ -16,6 +16,7 @@ from dmap.maps.shows import Drawn, areas, density, grid, pins, repeats, streets,
 from dmap.maps.window import Window, inside
 from dmap.outputs import maps
 from dmap.records import counting, coverage
+from dmap.records.models import Coverage, Source
 from dmap.records.selection import Selection
 
 UNITS: dict[str, type[units.Units]] = {
@@ -25,7 +26,7 @@ UNITS: dict[str, type[units.Units]] = {
     "streets": streets.Segments,
 }
 _TITLES = {
-    "repeats": "Repeat places of {}",
+    "repeats": "{} at repeat places",
     "density": "Density of {}",
     "grid": "{} by cell",
     "streets": "{} by street segment",
@@ -59,7 +60,7 @@ def describe(query: QueryDict, clearance: Clearance, *, ending: date | None = No
     for name in choice.overlays:
         overlay = overlays.draw(name, window)
         described, notes = described.under(overlay), [*notes, *overlay.notes]
-    if sources := ", ".join(source.name for source in choice.selection.sources()):
+    if sources := ", ".join(source.name for source in choice.selection.sources() if _holds_any(source, choice)):
         notes.append(f"Source: {sources}.")
     if clearance.restricted:
         notes.append("Restricted records are included.")
@@ -145,6 +146,13 @@ def _compared(choice: Choice) -> str:
     if not units.are_comparable(choice):
         return f"{said} The records do not cover every day of both periods, so no change is given."
     return f"{said} Differences between places may be chance: the hot spots study tests them."
+
+
+def _holds_any(source: Source, choice: Choice) -> bool:
+    """Its months are counted even where they are not covered, so a source of only strays is named too."""
+    months = Coverage.objects.filter(source=source, kind=choice.selection.records, records__gt=0)
+    spans = [((period.first or date.min).replace(day=1), period.last or date.max) for period in choice.periods]
+    return any(months.filter(month__range=span).exists() for span in spans)
 
 
 def _beyond(choice: Choice, window: Window) -> list[str]:

@@ -13,15 +13,11 @@ from dmap.locations.models import PRECISIONS
 from dmap.maps import choices
 from dmap.maps.choices import Choice
 from dmap.records import categories, counting, drawn, fields, weighing
-from dmap.records.models import Category, Code
+from dmap.records.models import Category
 from dmap.records.selection import Selection
 
 MOST_AREAS, MOST_DISPOSITIONS = 3000, 60  # that are offered; a link may name any
-
-
-def fixed_options() -> dict[str, Any]:
-    initiators = {"citizen": "The public", "officer": "An officer", "administrative": "Administrative"}
-    return {"initiators": {word: initiators[word] for word in Code.Initiator.values}, "matches": PRECISIONS}
+INITIATORS = {"citizen": "The public", "officer": "An officer", "administrative": "Administrative"}
 
 
 def understood(query: QueryDict, choice: Choice) -> dict[str, Any]:
@@ -47,17 +43,11 @@ def understood(query: QueryDict, choice: Choice) -> dict[str, Any]:
             **{key: query.get(key, "") for key in ("breaks", "cell", "bandwidth")},
         },
         "ticked": {
-            **{
-                key: getattr(selection, key)
-                for key in ("category", "area", "source", "disposition", "initiator", "match")
-            },
-            "weigh": ["aoristic"] * isinstance(selection, weighing.Aoristic),
+            key: getattr(selection, key) for key in ("category", "area", "source", "disposition", "initiator", "match")
         },
+        "weighed": isinstance(selection, weighing.Aoristic),
         "categories": {"Groups": groups, "Categories": names},
         "within": selection.within and drawn.said(selection.within),
-        "measures": [
-            measure for measure in choices.MEASURES if choice.show in choices.MEASURED.get(measure, choices.SHOWS)
-        ],
     }
 
 
@@ -79,6 +69,8 @@ def further_options(kind: str, clearance: Clearance) -> dict[str, Any]:
     sources = list(Selection(kind).sources())
     return {
         "area": {layer: sorted(areas[layer], key=_natural) for layer in sorted(areas, key=lambda one: len(areas[one]))},
+        "initiator": {"": list(INITIATORS.items())},
+        "match": {"": list(PRECISIONS.items())},
         "source": {"": [source.name for source in sources]},
         "disposition": {
             "": counting.cached(("dispositions", kind, clearance.restricted), dispositions)["disposition"].to_list()

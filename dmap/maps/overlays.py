@@ -59,7 +59,7 @@ def draw(name: str, window: Window) -> maps.Map:
     is_point = (shapely.get_dimensions(exact) == 0) | (layer.kind == "places")
     number = [one.id for one in offered().values() if one.kind == layer.kind].index(layer.id)
     title = layer.name[:1].upper() + layer.name[1:]
-    colours = _COLOURS[(number + 3 * (layer.kind != "places")) % len(_COLOURS)]
+    colours = _COLOURS[(number + 3 * (layer.kind == "areas")) % len(_COLOURS)]
     edge = maps.Key(title, "line", *colours, size=1.4 if len(frame) <= 4 * MOST_NAMES else 0.7)
     pixel = 360 / 256 / 2**window.zoom
     simple = shapely.simplify(exact[~is_point], pixel / 3)
@@ -68,7 +68,7 @@ def draw(name: str, window: Window) -> maps.Map:
     if is_point.sum() > MOST_POINTS or sum(len(one["packed"]) for one in packed) + 200 * is_point.sum() > MOST_BYTES:
         return too_many
     is_named = ~is_point & (layer.kind == "areas" and len(frame) <= MOST_NAMES)
-    symbol: maps.Symbol = ("triangle", "square", "diamond")[number % 3]
+    symbol: maps.Symbol = ("star", "cross")[number % 2]
     dot, shown = maps.Key(title, symbol, *colours), is_point | is_named
     given = [
         maps.Point(lon, lat, text or title, dot, radius=4.5)

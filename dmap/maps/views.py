@@ -40,7 +40,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "distance": "500ft" if Agency.current().units == Agency.Units.FEET else "150m",
         "views": SavedView.objects.open_to(user),
     }
-    return render(request, "maps/map.html", context | filters.fixed_options())
+    return render(request, "maps/map.html", context)
 
 
 @allow(Role.OFFICER)

@@ -1,5 +1,6 @@
 """The lines of a legend, and the colours that they choose from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -10,10 +11,33 @@ from analysis import classes
 
 # Of polygons: an "area" has an edge, a "shade" has none, and a "zone" is a faint fill inside a strong edge.
 Symbol = Literal[
-    "area", "shade", "zone", "hatched", "line", "dashed", "circle", "ring", "square", "diamond", "triangle"
-]
+    "area", "shade", "zone", "hatched", "line", "dashed",
+    "circle", "ring", "square", "diamond", "triangle", "star", "cross"
+]  # fmt: skip
 FILLS = ("area", "shade", "zone", "hatched")
 STROKES = ("line", "dashed")
+# A point with any other symbol is a disc; one whose key is a fill or a stroke is only its text, the name of an area.
+CORNERS = {  # in radii
+    "square": [(-0.85, -0.85), (0.85, -0.85), (0.85, 0.85), (-0.85, 0.85)],
+    "diamond": [(0, -1.25), (1.25, 0), (0, 1.25), (-1.25, 0)],
+    "triangle": [(0, -1.65), (1.5, 0.8), (-1.5, 0.8)],
+    "star": [
+        (round(r * math.sin(n * math.pi / 5), 2), round(-r * math.cos(n * math.pi / 5), 2))
+        for n, r in enumerate([1.7, 0.75] * 5)
+    ],
+    "cross": [
+        corner
+        for x, y in ((1, 1), (-1, -1))
+        for corner in [
+            (-0.5 * x, -1.4 * y),
+            (0.5 * x, -1.4 * y),
+            (0.5 * x, -0.5 * y),
+            (1.4 * x, -0.5 * y),
+            (1.4 * x, 0.5 * y),
+            (0.5 * x, 0.5 * y),
+        ]
+    ],
+}
 
 # Each ramp runs from weak to strong, on a light ground and on a dark one. They differ in lightness, so that neither
 # colour blindness nor a black-and-white printer loses the order.

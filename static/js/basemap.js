@@ -1,8 +1,12 @@
-// Leaflet on DMAP's own tiles. The page includes outputs/map_head.html.
+// Leaflet on DMAP's own tiles, or on those of the server that the agency names. The page includes outputs/map_head.html.
 
 export const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 
-const settings = () => JSON.parse(document.getElementById("basemap-settings").textContent);
+let given;
+export const settings = () => (given ??= JSON.parse(document.getElementById("basemap-settings").textContent));
+
+/** The jurisdiction's [west, south, east, north], if there is one. */
+export const wholeBounds = () => settings().bounds;
 
 /** Leaflet's bounds from [west, south, east, north]. */
 export const toBounds = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
@@ -20,7 +24,15 @@ const HalfZoomTiles = L.TileLayer.extend({
 
 /** The base map's tiles, or with `namesOnly` just its lettering, to lay over shaded areas. */
 export function tileLayer(namesOnly = false) {
-  const { tiles, bounds, deepest } = settings();
+  const { tiles, bounds, deepest, outside } = settings();
+  if (outside.url && namesOnly) return L.layerGroup(); // its names are in its own tiles
+  if (outside.url) {
+    const credit = Object.assign(document.createElement("span"), { textContent: outside.credit });
+    const options = { maxZoom: deepest, noWrap: true, referrerPolicy: "origin", attribution: credit.innerHTML };
+    const layer = outside.wms ? L.tileLayer.wms(outside.url, outside.wms) : L.tileLayer(outside.url);
+    L.setOptions(layer, options);
+    return layer;
+  }
   const layer = new HalfZoomTiles(tiles, {
     style: () => (darkScheme.matches ? "dark" : "light") + (namesOnly ? "-names" : ""),
     density: devicePixelRatio > 1.1 ? 2 : 1,
@@ -46,7 +58,7 @@ export function fit(map, bounds = settings().bounds) {
 
 /** A map in `element`, fitted to the jurisdiction or to `options.bounds`. Other options go to Leaflet. */
 export function createMap(element, { bounds, ...options } = {}) {
-  const { units, deepest } = settings();
+  const { units, deepest, outside } = settings();
   const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
   element.classList.add("map");
   const map = L.map(element, {
@@ -59,6 +71,7 @@ export function createMap(element, { bounds, ...options } = {}) {
     ...options,
   });
   map.createPane("names");
+  if (outside.credit) L.control.attribution({ prefix: false }).addTo(map);
   L.control.scale({ metric: units === "metres", imperial: units === "feet" }).addTo(map);
   fit(map, bounds ?? undefined);
   tileLayer().addTo(map);
@@ -80,11 +93,13 @@ export function createMap(element, { bounds, ...options } = {}) {
 export function tie(one, other) {
   let isFollowing = false;
   for (const [leader, follower] of [[one, other], [other, one]]) {
-    leader.on("move", () => {
+    const follow = () => {
       if (isFollowing) return;
       isFollowing = true;
       follower.setView(leader.getCenter(), leader.getZoom(), { animate: false });
       isFollowing = false;
-    });
+    };
+    leader.on("move", follow);
+    follower.on("unload", () => leader.off("move", follow));
   }
 }

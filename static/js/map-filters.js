@@ -1,89 +1,109 @@
-// The filter form. It edits only its own keys of the address bar, so a link's other filters are kept.
+// The forms beside the map. Each edit changes only its own keys of the address bar.
 
-const form = document.getElementById("filters");
-const fields = form.elements;
-const toggle = document.getElementById("category");
-const list = document.getElementById("categories");
+import { $, address, asked, edit } from "./map-address.js";
+import { latestOnly } from "./map-requests.js";
+import { ticks } from "./map-ticks.js";
+
+const FURTHER = ["area", "within", "hours", "weekdays", "weigh", "initiator", "disposition", "match", "source", "where"];
+const askOptions = latestOnly();
+const overlays = () => [...document.querySelectorAll("[name=overlay]")];
+const shown = () => $("show").value.split(":")[0];
 let typing; // a timer, while a date is being typed
-const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
-const ticked = () => [...list.querySelectorAll(":checked")].map((box) => box.value);
+let offeredFor; // the kind of record whose further choices have been read
 
-function openList(open) {
-  list.hidden = !open;
-  toggle.setAttribute("aria-expanded", open);
+function suits(measure) {
+  const isShown = !measure.dataset.shows || measure.dataset.shows.split(" ").includes(shown());
+  return isShown && (measure.value !== "rate" || $("show").selectedOptions[0]?.hasAttribute("data-rates"));
 }
 
-/** Calls `changed(query)` with the address bar's query as each edit leaves it. */
-export function watchFilters(changed) {
-  const edit = (values) => {
-    const query = new URLSearchParams(location.search);
-    for (const [key, value] of Object.entries(values)) {
-      query.delete(key);
-      for (const one of [value].flat()) if (one) query.append(key, one);
-    }
-    changed(query);
-  };
-  const dates = () => {
-    typing = undefined;
-    const [from, to] = [fields.from.value, fields.to.value];
-    if (fields.from.validity.valid && fields.to.validity.valid) edit({ from, to, period: from || to ? "" : "all" });
-  };
-  const period = (value) => {
-    if (value) edit({ period: value, from: "", to: "" });
-    else if (fields.from.value || fields.to.value) dates();
-  };
-  form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("change", ({ target }) => {
-    typing = clearTimeout(typing);
-    if (target.type === "date") typing = setTimeout(dates, 400); // it changes with every digit typed
-    else if (target.name === "period") period(target.value);
-    else if (target.name === "category") edit({ category: ticked() });
-    else if (target.name === "layer" && !hasRates()) edit({ layer: target.value, measure: "" });
-    else edit({ [target.name]: target.value });
-  });
-  toggle.addEventListener("click", () => openList(list.hidden));
-  list.addEventListener("click", ({ target }) => {
-    if (!target.matches("button")) return;
-    openList(false);
-    toggle.focus();
-    edit({ category: [] });
-  });
-  for (const type of ["pointerdown", "focusin"]) {
-    document.addEventListener(type, ({ target }) => toggle.parentNode.contains(target) || openList(false));
+function dates() {
+  const [from, to] = [$("from").value, $("to").value];
+  if ($("from").validity.valid && $("to").validity.valid) edit({ from, to, last: from || to ? "" : "all", step: "" });
+}
+
+// Breaks are in the units of one view, so they go when it does.
+const EDITS = {
+  records: ({ value }) => edit({ records: value, step: "", source: "", disposition: "", where: "" }),
+  last: ({ value }) => (value ? edit({ last: value, from: "", to: "", step: "" }) : ($("from").value || $("to").value) && dates()),
+  from: dates,
+  to: dates,
+  show({ value }) {
+    const layer = value.slice("areas:".length);
+    const measure = suits($("measure").selectedOptions[0]) ? asked().get("measure") : "";
+    edit({ ...(shown() === "areas" ? { show: "", layer } : { show: value, layer: "" }), measure, breaks: "" });
+  },
+  measure: ({ value }) => edit({ measure: value, breaks: "" }),
+  compare({ value }) {
+    $("compare-from").parentNode.hidden = value !== "date";
+    if (value === "date") return EDITS["compare-from"]($("compare-from"));
+    edit({ compare: value, ...(!value && $("measure").value === "change" && { measure: "", breaks: "" }) });
+  },
+  "compare-from": ({ value, validity }) => value && validity.valid && edit({ compare: value }),
+  where: ({ value }) => edit({ where: value.split("\n").map((line) => line.trim()) }),
+  weigh: ({ checked, value }) => edit({ weigh: checked ? value : "" }),
+  overlay: () => edit({ overlay: overlays().filter((box) => box.checked).map((box) => box.value) }),
+};
+
+export function watchFilters() {
+  for (const form of document.querySelectorAll("form.asking")) {
+    form.addEventListener("submit", (event) => event.preventDefault());
+    form.addEventListener("change", ({ target }) => {
+      if (!target.name) return;
+      const apply = () => {
+        typing = clearTimeout(typing);
+        (EDITS[target.name] ?? (() => edit({ [target.name]: target.value.trim() })))(target);
+      };
+      if (target.type !== "date") return apply();
+      clearTimeout(typing);
+      typing = setTimeout(apply, 400); // a date changes with every digit typed
+    });
   }
-  toggle.parentNode.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape" || list.hidden) return;
-    event.stopPropagation();
-    openList(false);
-    toggle.focus();
-  });
+  $("clear").addEventListener("click", () => edit(Object.fromEntries(FURTHER.map((key) => [key, ""]))));
+  $("within").lastElementChild.addEventListener("click", () => edit({ within: "" }));
+  $("further").addEventListener("toggle", offerFurther);
 }
 
-const hasRates = () => fields.layer.selectedOptions[0]?.hasAttribute("data-rates");
+async function offerFurther() {
+  const records = $("records").value;
+  if (!$("further").open || offeredFor === records) return;
+  const { error, kept, ...lists } = await askOptions(`${address("options").split("?")[0]}?records=${records}`);
+  if (error) return;
+  offeredFor = records;
+  for (const [key, offered] of Object.entries(lists)) {
+    ticks[key].show({ offered });
+    $(key).parentNode.hidden = Object.values(offered).flat().length < 2 && !asked().has(key);
+  }
+  $("where").parentNode.hidden = !kept.length;
+  $("kept").textContent = kept.join(", ");
+}
+
+function tag(fold, text) {
+  Object.assign($(fold).querySelector(".tag"), { hidden: !text, textContent: text });
+}
 
 /** Show the filters as the server understood them. */
-export function showFilters({ values, chosen, groups, categories }) {
-  for (const [name, value] of Object.entries(values)) {
-    const isBeingTyped = fields[name] === document.activeElement && (typing || !fields[name].validity.valid);
-    if (fields[name].value !== value && !isBeingTyped) fields[name].value = value;
+export function showFilters({ values, ticked, categories, within, weighed }) {
+  if (![...$("last").options].some((option) => option.value === values.last)) $("last").add(new Option(`Last ${values.last}`, values.last), 0);
+  for (const [id, value] of Object.entries(values)) {
+    const field = $(id);
+    const isBeingTyped = field === document.activeElement && (typing || !field.validity.valid);
+    if (field.value !== value && !isBeingTyped) field.value = value;
   }
-  fields.measure.parentNode.hidden = !hasRates();
+  for (const [key, chosen] of Object.entries(ticked)) ticks[key].show({ chosen, ...(key === "category" && { offered: categories }) });
+  for (const measure of $("measure").options) measure.hidden = measure.disabled = !suits(measure);
+  $("measure").parentNode.hidden = [...$("measure").options].filter(suits).length < 2;
+  $("compare-from").parentNode.hidden = values.compare !== "date";
+  for (const field of document.querySelectorAll(".field[data-shows]")) field.hidden = !field.dataset.shows.includes(shown());
+  $("weigh").checked = weighed;
+  $("within").hidden = !within;
+  $("within").firstElementChild.textContent = `Only ${within}.`;
 
-  const same = (one, other) => one.toLowerCase() === other.toLowerCase();
-  const others = chosen.filter((name) => ![...groups, ...categories].some((known) => same(name, known)));
-  const sections = JSON.stringify({ Chosen: others, Groups: groups, Categories: categories });
-  if (list.dataset.sections !== sections) fillList(JSON.parse((list.dataset.sections = sections)));
-  for (const box of list.querySelectorAll("input")) box.checked = chosen.some((name) => same(name, box.value));
-  toggle.textContent = chosen.map(capitalised).join(", ") || "All";
-}
-
-function fillList(sections) {
-  const make = (name, properties) => Object.assign(document.createElement(name), properties);
-  list.replaceChildren(make("button", { type: "button", className: "link", textContent: "All categories" }));
-  for (const [heading, names] of Object.entries(sections)) {
-    if (names.length) list.append(make("small", { textContent: heading }));
-    for (const value of names) {
-      list.appendChild(make("label")).append(make("input", { type: "checkbox", name: "category", value }), capitalised(value));
-    }
-  }
+  const query = asked();
+  const layers = query.getAll("overlay").map((name) => name.toLowerCase());
+  for (const box of overlays()) box.checked = layers.includes(box.value.toLowerCase());
+  const count = (number) => (number ? `${number} on` : "");
+  tag("further", count(FURTHER.filter((key) => query.get(key)).length));
+  tag("comparing", values.compare && "On");
+  tag("look", count(layers.length));
+  offerFurther();
 }

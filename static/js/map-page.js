@@ -1,139 +1,170 @@
-// The map page. The query holds the filters and the fragment holds the view, so a link or Back restores both.
+// The map page: asks the server for the map that the address bar describes, and paints it.
 
-import { createMap, toBounds } from "./basemap.js";
+import { createMap, fit, tie, toBounds, wholeBounds } from "./basemap.js";
+import { $, address, asked, box, search, windowOf } from "./map-address.js";
+import { followsView, refreshDrawer, watchDrawer } from "./map-drawer.js";
 import { showFilters, watchFilters } from "./map-filters.js";
-import { latestOnly } from "./map-requests.js";
-import { paint, paintLegend } from "./paint.js";
+import { watchKeeping } from "./map-keeping.js";
+import { closePanel, encircle, keepClearOfPanel, openPanel } from "./map-panel.js";
+import { ask, latestOnly } from "./map-requests.js";
+import { isDrawing, watchShapes } from "./map-shapes.js";
+import { paint, paintLegend, panelsOf } from "./paint.js";
 
-const [element, legend, summary, problem, panel, announcement] =
-  ["map", "legend", "summary", "problem", "panel", "announcement"].map((id) => document.getElementById(id));
+const [element, summary, problem] = ["map", "summary", "problem"].map($);
 const map = createMap(element);
-const [askMarks, askPanel] = [latestOnly(), latestOnly()];
-let painted; // the layer of marks
-let summarised; // the query that the totals are for
-let opener; // what had the focus before the panel did
-let halo; // around the pin whose records are open
+const askMarks = latestOnly();
+let other; // the map of the period compared with
+let answer; // the last one, unless it was an error
+let answered; // the query that it is for
+let painted = []; // the layers of its marks
+let overlays = { key: "", answers: [], painted: [] };
+let settling; // a timer, while the map moves
+let isFramed; // the link gave the view, so the first answer must not move it
 
-function address(view, extra) {
-  const query = new URLSearchParams(location.search);
-  for (const [key, value] of Object.entries(extra)) query.set(key, value);
-  return `${element.dataset[view]}?${query}`;
-}
-
-function box(bounds) {
-  const within = (value, limit) => Math.max(-limit, Math.min(limit, value));
-  return [within(bounds.getWest(), 180), within(bounds.getSouth(), 90), within(bounds.getEast(), 180), within(bounds.getNorth(), 90)].join();
-}
+const maps = () => (other ? [other, map] : [map]);
 
 async function refresh() {
   const query = location.search;
-  const isNew = query !== summarised;
-  if (!isNew && new URLSearchParams(query).get("layer")) return; // areas do not depend on the view
-  if (isNew) summarised = undefined;
+  const isNew = query !== answered;
+  if (isNew || followsView()) refreshDrawer();
+  refreshOverlays();
+  if (!isNew && !answer.follows_view) return element.removeAttribute("aria-busy");
+  if (isNew) answered = undefined;
   element.setAttribute("aria-busy", true);
   summary.classList.toggle("stale", isNew);
-  const view = { box: box(map.getBounds().pad(0.15)), zoom: Math.round(2 * map.getZoom()) / 2, ...(isNew && { summary: 1 }) };
-  const answer = await askMarks(address("marks", view));
-  element.removeAttribute("aria-busy");
+  const framedBefore = String(answer?.map.bounds ?? null);
+  const got = await askMarks(address("marks", { ...windowOf(map), summary: isNew && "1" }));
+  if (!settling) element.removeAttribute("aria-busy");
   summary.classList.remove("stale");
-  problem.hidden = !answer.error;
+  problem.hidden = !got.error;
   const hadFocus = document.activeElement.matches(".pin");
-  painted?.remove();
+  for (const layer of painted.splice(0)) layer.remove();
   if (hadFocus) element.focus({ preventScroll: true });
-  if (answer.error) {
+  if (got.error) {
     // Nothing stays on show that could be taken for the answer to the new filters.
-    problem.firstChild.textContent = answer.error;
+    problem.firstChild.textContent = got.error;
     summary.replaceChildren();
-    legend.hidden = true;
-    summarised = undefined;
-    return;
+    answer = answered = undefined;
+    return showLegend();
   }
-  painted = paint(map, answer.map, { onChoose: choose });
-  paintLegend(legend, answer.map);
+  [answer, answered] = [got, query];
+  const panels = panelsOf(got.map);
+  arrange(panels);
+  painted = maps().map((one, at) => paint(one, got.map, { panel: panels[at], onChoose: (mark) => choose(one, mark) }));
+  for (const layer of overlays.painted) layer.invoke("bringToFront");
+  showLegend();
   if (!isNew) return;
-  summarised = query;
-  showFilters(answer.filters);
-  summary.innerHTML = answer.summary;
-  announcement.textContent = `${document.getElementById("total").textContent}. ${answer.map.title}`;
+  showFilters(got.filters);
+  summary.innerHTML = got.summary;
+  $("announcement").textContent = `${$("total").textContent}. ${got.map.title}`;
+  if (got.map.bounds && String(got.map.bounds) !== framedBefore && !isFramed) fit(map, got.map.bounds);
+  isFramed = false;
 }
 
-function choose(mark) {
-  if (!mark.link) return mark.value === "No data" || openPanel(address("records", { in: mark.label }));
-  const [action, edges] = mark.link.slice(1).split("/");
-  const [lon, lat] = mark.geometry.coordinates;
-  if (action === "zoom") {
-    const closest = map.getBoundsZoom(toBounds(edges.split(",").map(Number)), false, L.point(80, 80));
-    return map.setView([lat, lon], Math.max(map.getZoom() + 1, Math.min(closest, map.getZoom() + 3)));
+/** One map, or two side by side. */
+function arrange(panels) {
+  document.querySelectorAll(".caption").forEach((caption, at) => Object.assign(caption, { hidden: !panels[0], textContent: panels[at] }));
+  if (Boolean(other) === panels.length > 1) return;
+  $("other").parentNode.hidden = Boolean(other);
+  map.invalidateSize({ animate: false });
+  if (other) other = void other.remove();
+  else {
+    other = createMap($("other")).setView(map.getCenter(), map.getZoom(), { animate: false });
+    tie(map, other);
   }
-  openPanel(address("records", { box: edges }));
-  halo = L.circleMarker([lat, lon], { radius: mark.radius + 7, className: "halo", interactive: false }).addTo(map);
+  paintOverlays();
 }
 
-async function openPanel(url, { keepHalo = false } = {}) {
-  if (!keepHalo) halo?.remove();
-  if (!panel.contains(document.activeElement)) opener = document.activeElement;
-  const answer = await askPanel(url);
-  const content = panel.lastElementChild;
-  if (answer.error) content.textContent = answer.error;
-  else content.innerHTML = answer.html;
-  panel.dataset.url = url;
-  panel.hidden = false;
-  content.scrollTop = 0;
-  panel.focus();
-  if (halo && map.hasLayer(halo)) keepClearOfPanel(halo.getLatLng());
+async function refreshOverlays() {
+  const names = asked().getAll("overlay");
+  const key = names.length ? JSON.stringify([names, windowOf(map)]) : "";
+  if (key === overlays.key) return;
+  overlays.key = key;
+  const root = address("overlay").split("?")[0];
+  const answers = await Promise.all(names.map((name) => ask(`${root}?${new URLSearchParams({ name, ...windowOf(map) })}`)));
+  if (key !== overlays.key) return;
+  overlays.answers = answers;
+  paintOverlays();
+  showLegend();
 }
 
-function keepClearOfPanel(point) {
-  const isSheet = panel.offsetWidth > element.offsetWidth * 0.8;
-  const covered = isSheet ? [30, panel.offsetHeight + 40] : [panel.offsetWidth + 50, 30];
-  map.panInside(point, { paddingTopLeft: [30, 30], paddingBottomRight: covered });
+function paintOverlays() {
+  for (const layer of overlays.painted) layer.remove();
+  const drawn = overlays.answers.filter((one) => one.map);
+  overlays.painted = maps().flatMap((one) => drawn.map((overlay) => paint(one, overlay.map)));
 }
 
-function closePanel() {
-  askPanel.abandon();
-  halo?.remove();
-  if (panel.contains(document.activeElement)) (opener?.isConnected ? opener : element).focus();
-  panel.hidden = true;
+function showLegend() {
+  const keys = [answer, ...overlays.answers].flatMap((one) => one?.map?.legend.keys ?? []);
+  const notes = [...(answer?.scale_notes ?? []), ...overlays.answers.flatMap((one) => one.error ?? one.map.notes)];
+  paintLegend($("legend"), { legend: { title: answer?.map.legend.title, keys } }, notes);
 }
 
-function viewFromFragment() {
+function choose(on, mark) {
+  if (!mark.link || isDrawing()) return;
+  const [action, value] = mark.link.slice(1).split("/");
+  const point = mark.geometry.coordinates && [...mark.geometry.coordinates].reverse();
+  if (action === "closer") return on.once("click", ({ latlng }) => on.setView(latlng, on.getZoom() + 2));
+  if (action === "zoom") {
+    const closest = on.getBoundsZoom(toBounds(value.split(",").map(Number)), false, L.point(80, 80));
+    return on.setView(point, Math.max(on.getZoom() + 1, Math.min(closest, on.getZoom() + 3)));
+  }
+  const url = address("records", { [action === "records" ? "box" : action]: value, other: on === other && "1" });
+  if (!point) return openPanel(url);
+  openPanel(url, () => {
+    encircle(on, point, mark.radius);
+    if (!other) keepClearOfPanel(on, point);
+  });
+}
+
+/** A saved view's `frame` becomes the fragment, which then follows the map. */
+function viewFromAddress() {
+  const frame = asked().get("frame")?.split(",").map(Number);
   const [zoom, lat, lon] = location.hash.slice(1).split("/").map(Number);
-  if (Number.isFinite(zoom) && Math.abs(lat) <= 85 && Math.abs(lon) <= 180) map.setView([lat, lon], zoom, { animate: false });
+  const hasFragment = Number.isFinite(zoom) && Math.abs(lat) <= 85 && Math.abs(lon) <= 180;
+  const hasFrame = frame?.length === 4 && frame.every(Number.isFinite);
+  if (hasFragment) map.setView([lat, lon], zoom, { animate: false });
+  else if (hasFrame) map.fitBounds(toBounds(frame), { animate: false });
+  if (hasFrame) history.replaceState(null, "", search({ frame: "" }) + fragment());
+  isFramed = hasFragment || hasFrame;
+}
+
+function fragment() {
+  const { lat, lng } = map.getCenter();
+  return `#${map.getZoom()}/${lat.toFixed(5)}/${lng.toFixed(5)}`;
+}
+
+function frame() {
+  const whole = answer?.map.bounds ?? wholeBounds();
+  return whole && map.getBounds().contains(toBounds(whole)) ? "" : box(map.getBounds());
 }
 
 function start() {
   map.on("moveend", () => {
-    const { lat, lng } = map.getCenter();
-    history.replaceState(null, "", `#${map.getZoom()}/${lat.toFixed(5)}/${lng.toFixed(5)}`);
-    refresh();
+    element.setAttribute("aria-busy", true);
+    clearTimeout(settling);
+    settling = setTimeout(() => {
+      settling = undefined;
+      history.replaceState(null, "", fragment());
+      refresh();
+    }, 40);
   });
-  watchFilters((query) => {
-    history.pushState(null, "", `?${query}${location.hash}`);
+  addEventListener("popstate", viewFromAddress);
+  addEventListener("asked", () => {
     closePanel();
-    refresh();
-  });
-  addEventListener("popstate", () => {
-    closePanel();
-    viewFromFragment();
     refresh();
   });
   summary.addEventListener("click", ({ target }) => {
-    if (target.dataset.open === "table") openPanel(address("table", {}));
+    if (target.dataset.open === "table") openPanel(address("table"));
     if (target.dataset.open === "view") openPanel(address("records", { box: box(map.getBounds()) }));
-    if (target.dataset.open === "unlocated") openPanel(address("records", {}));
+    if (target.dataset.open === "unlocated") openPanel(address("records", { unlocated: "1" }));
   });
-  panel.addEventListener("click", (event) => {
-    const { target } = event;
-    if (target.id === "close") closePanel();
-    if (target.dataset.area) openPanel(address("records", { in: target.dataset.area }));
-    if (target.matches(".pages a")) {
-      event.preventDefault();
-      openPanel(panel.dataset.url.split("?")[0] + target.search, { keepHalo: true });
-    }
-  });
-  document.addEventListener("keydown", ({ key }) => key === "Escape" && closePanel());
+  watchFilters();
+  watchShapes(map);
+  watchKeeping(frame);
+  watchDrawer(map);
   refresh();
 }
 
-viewFromFragment();
-if (!document.getElementById("filters").hidden) start();
+viewFromAddress();
+if (!$("filters").hidden) start();

@@ -1,19 +1,24 @@
-// Requests for JSON of which only the latest matters.
+// Requests for JSON. A failure is an answer too, with an `error` to show.
 
-/** A function that fetches, first abandoning its last request. An abandoned request never settles. */
+export async function ask(url, options = {}) {
+  try {
+    const response = await fetch(url, { ...options, headers: { Accept: "application/json" } });
+    if (response.ok || response.headers.get("Content-Type") === "application/json") return await response.json();
+    return { error: `The server refused that (${response.status}). Reload the page, and try a simpler view.` };
+  } catch {
+    return { error: "The server did not answer. Check the connection, then reload the page." };
+  }
+}
+
+/** An `ask` that first abandons its last request. An abandoned request never settles. */
 export function latestOnly() {
   let current;
-  const ask = async (url) => {
-    ask.abandon();
+  const latest = async (url) => {
+    latest.abandon();
     const { signal } = (current = new AbortController());
-    let answer;
-    try {
-      answer = await (await fetch(url, { signal, headers: { Accept: "application/json" } })).json();
-    } catch {
-      answer = { error: "The server did not answer. Check the connection, then reload the page." };
-    }
+    const answer = await ask(url, { signal });
     return signal.aborted ? new Promise(() => {}) : answer;
   };
-  ask.abandon = () => current?.abort();
-  return ask;
+  latest.abandon = () => current?.abort();
+  return latest;
 }

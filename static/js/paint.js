@@ -1,15 +1,8 @@
 // Paints a description from dmap/outputs/maps.py. Every class, colour and word is decided there.
 
-import { tileLayer } from "./basemap.js";
+import { settings, tileLayer } from "./basemap.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-// Corners, in radii. basemap/sheet.py has the same shapes.
-const CORNERS = {
-  square: [[-0.85, -0.85], [0.85, -0.85], [0.85, 0.85], [-0.85, 0.85]],
-  diamond: [[0, -1.25], [1.25, 0], [0, 1.25], [-1.25, 0]],
-  triangle: [[0, -1.65], [1.5, 0.8], [-1.5, 0.8]],
-};
-
 const FILLS = ["area", "shade", "zone", "hatched"];
 const STROKES = ["line", "dashed"];
 
@@ -44,7 +37,8 @@ function dress(element, key) {
 
 function symbol(key, radius, text = "") {
   let shape = svg("circle", { r: key.symbol === "ring" ? radius - 1 : radius });
-  if (key.symbol in CORNERS) shape = svg("polygon", { points: CORNERS[key.symbol].flat().map((at) => at * radius).join(" ") });
+  const corners = settings().corners[key.symbol];
+  if (corners) shape = svg("polygon", { points: corners.flat().map((at) => at * radius).join(" ") });
   if (STROKES.includes(key.symbol)) shape = svg("path", { d: "M-9 0H9" });
   if (FILLS.includes(key.symbol)) shape = svg("rect", { x: -9, y: -7, width: 18, height: 14, rx: 2 });
   const half = Math.max(radius, 12);
@@ -56,7 +50,7 @@ const said = (mark) => [mark.label, mark.value].filter(Boolean).join(": ");
 
 function point(mark, key, choose, inView) {
   const [lon, lat] = mark.geometry.coordinates;
-  if (STROKES.includes(key.symbol)) { // a name for what the line encloses
+  if ([...FILLS, ...STROKES].includes(key.symbol)) { // the name of an area
     const icon = L.divIcon({ html: html("span", mark.text), className: "area-name", iconSize: [0, 0] });
     return L.marker([lat, lon], { icon, keyboard: false, interactive: false });
   }
@@ -134,9 +128,10 @@ export function panelsOf({ layers }) {
   return captions.length ? captions : [""];
 }
 
-/** Fill an element with a description's legend. */
-export function paintLegend(element, { legend }) {
+/** Fill an element with a description's legend, and any notes on it. */
+export function paintLegend(element, { legend }, notes = []) {
   const lines = legend.keys.map((key) => html("li", symbol(key, key.size || 6), key.label));
   element.replaceChildren(...(legend.title ? [html("strong", legend.title)] : []), html("ul", ...lines));
-  element.hidden = !lines.length;
+  element.append(...notes.map((note) => html("small", note)));
+  element.hidden = !lines.length && !notes.length;
 }

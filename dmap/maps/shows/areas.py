@@ -1,6 +1,10 @@
 """Counts and rates by the areas of a layer."""
 
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
+import shapely
 from numpy.typing import NDArray
 
 from dmap import bulk
@@ -8,12 +12,13 @@ from dmap.errors import Refusal
 from dmap.geobase import shapes
 from dmap.geobase.models import Area, Attributes, Layer
 from dmap.maps.shows.units import Tally, Units
-from dmap.maps.window import EDGES
+from dmap.maps.window import EDGES, Window
 from dmap.outputs import maps
 from dmap.records import counting
 from dmap.records.selection import Selection
 
 PER = 1000
+MOST_NAMED = 16  # areas with data, whose names are written on them
 
 
 def with_population() -> set[str]:
@@ -83,11 +88,27 @@ class Areas(Units):
         stored = shapes.read(Area.objects.filter(layer=self.layer), id=pl.Int32)
         return shapes.of(units.to_frame("id").join(stored, on="id", how="left", maintain_order="left"))
 
+    def paint(self, rows: pl.DataFrame, breaks: tuple[float, ...], window: Window) -> tuple[maps.Map, bool]:
+        described, follows_view = super().paint(rows, breaks, window)
+        if follows_view or rows["count"].count() > MOST_NAMED:
+            return described, follows_view
+        marks = [mark for mark in described.layers[0].marks if mark.link and mark.geometry["packed"]]
+        names = tuple(
+            maps.Mark({"type": "Point", "coordinates": [lon, lat]}, mark.key, text=mark.label[:24])
+            for mark, lon, lat in zip(marks, *_middles(marks), strict=True)
+        )
+        return replace(described, layers=(*described.layers, maps.MapLayer("names", names))), False
+
     def unit(self) -> str:
         return super().unit() + (f" per {PER:,} residents" if self.choice.measure == "rate" else "")
 
     def drawable(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows
+
+
+def _middles(marks: list[maps.Mark]) -> list[list[float]]:
+    outlines = shapely.make_valid(np.array([mark.shape for mark in marks], object), method="structure")
+    return np.round(shapes.points_of(outlines), 5).tolist()
 
 
 def _population(layer: Layer, year: int) -> pl.DataFrame:

@@ -17,7 +17,7 @@ from dmap.outputs import maps
 from dmap.records import columns, counting
 from dmap.records.selection import Selection
 
-MOST_PLACES = 400
+MOST_PLACES = 250
 
 
 def off_piles(selection: Selection, counts: pl.DataFrame, noun: str) -> tuple[pl.DataFrame, list[str]]:

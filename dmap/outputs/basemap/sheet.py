@@ -26,17 +26,11 @@ from dmap.outputs.basemap.canvas import (
 from dmap.outputs.basemap.view import View, metres_per_unit, to_world
 from dmap.outputs.map_description import Map, MapLayer, Mark
 from dmap.outputs.map_drawing import DENSITY, GUTTER, LEGEND_WIDTH, MARGIN, WIDTH, view_of
-from dmap.outputs.map_keys import FILLS, STROKES, Key
+from dmap.outputs.map_keys import CORNERS, FILLS, STROKES, Key
 
-LIGHT = drawing.PALETTES["light"]
+LIGHT = drawing.PALETTES["light"] | {"text": "#1b2230"}
 INK, MUTED, RULE, PAPER, WARNING = "#1b2230", "#566072", "#c3c8d1", "#ffffff", "#7a4d00"
 INVENTED = "Demo: this city and everything in it are invented."
-# Corners, in radii. paint.js has the same shapes.
-CORNERS = {
-    "square": [(-0.85, -0.85), (0.85, -0.85), (0.85, 0.85), (-0.85, 0.85)],
-    "diamond": [(0, -1.25), (1.25, 0), (0, 1.25), (-1.25, 0)],
-    "triangle": [(0, -1.65), (1.5, 0.8), (-1.5, 0.8)],
-}
 
 
 def png(description: Map, density: int = DENSITY) -> bytes:
@@ -118,9 +112,9 @@ def _line(canvas: Canvas, path: Path, key: Key) -> None:
 
 
 def _point(canvas: Canvas, centre: np.ndarray, mark: Mark, key: Key) -> None:
-    if key.symbol in STROKES:  # a name for what the line encloses
+    if key.symbol in (*FILLS, *STROKES):
         letters = lettering(mark.text, "bold")
-        drawing.write(canvas, [names.Name("", "street_name", letters.vertices * 12 + centre, letters.codes)], LIGHT)
+        drawing.write(canvas, [names.Name("", "text", letters.vertices * 12 + centre, letters.codes)], LIGHT)
         return
     if key.symbol == "ring":
         canvas.draw(stamps(centre, disc(mark.radius - 1)), PAPER, key.colour, 2.5)

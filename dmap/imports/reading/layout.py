@@ -1,5 +1,6 @@
 """What is known about the agency, what the admin says about a file, and how the file will be read."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import date

@@ -13,17 +13,19 @@ from dmap.reports.weekly.tally import Cell, Tally
 
 HEADINGS = {"count": "Count", "before": "Before", "change": "Change", "last year": "Last year", "normal": "Normal"}
 _MISSING = {"before": "the period before", "last year": "last year", "normal": "a normal range"}
+INDENT = "\u2003"
+RECENT_ONLY = "Categories with nothing lately are only in the workbook."
 KEY = "▲ and ▼ mark what is beyond chance. Every other change is within chance."
 
 
-def table(tally: Tally, cells: Sequence[Cell], title: str = "", by_place: bool = False) -> Rows:
-    """A column with no data is left out and named below, and so is no row that has a record in any column."""
+def table(tally: Tally, cells: Sequence[Cell], by_place: bool = False, recent_only: bool = False) -> Rows:
+    """A column with no data is left out and named below. A category with no record has no row."""
     columns = [(compared, name) for compared in tally.compared for name in _columns(compared)]
-    cells = [cell for cell in cells if not cell.category or _has_any(tally, cell)]
+    cells = [cell for cell in cells if not cell.category or _has_any(tally, cell, recent_only)]
     rows, said = [], []
     tinted: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
     for row, cell in enumerate(cells):
-        rows.append([cell.place if by_place else cell.label])
+        rows.append([cell.place if by_place else INDENT * cell.is_under_sum + cell.label])
         for column, (compared, name) in enumerate(columns, 1):
             flags, against = wording.flags(compared, cell), _against(compared)
             rose = (
@@ -42,10 +44,9 @@ def table(tally: Tally, cells: Sequence[Cell], title: str = "", by_place: bool =
     return Rows(
         ["Area" if by_place else "Category", *(HEADINGS[name] for _, name in columns)],
         rows,
-        title,
         right=list(range(1, len(columns) + 1)),
         strong=[row for row, cell in enumerate(cells) if (not cell.area if by_place else cell.is_sum)],
-        notes=[" ".join([KEY, *missing(tally)])],
+        notes=[" ".join([KEY, *missing(tally), *[RECENT_ONLY] * recent_only])],
         over=[("", 1), *((compared.period.name, len(_columns(compared))) for compared in tally.compared)],
         rises=tinted[True],
         falls=tinted[False],
@@ -79,12 +80,13 @@ def _columns(compared: Compared) -> list[str]:
     return [name for name in _wanted(compared) if name in known]
 
 
-def _has_any(tally: Tally, cell: Cell) -> bool:
+def _has_any(tally: Tally, cell: Cell, recent_only: bool) -> bool:
+    shown = ("before",) if recent_only else ("before", "last year")
     return any(
-        compared.count is None
-        or compared.count[cell.row]
+        (compared.count is None and compared.period.days == 7)
+        or (compared.count is not None and compared.count[cell.row] and (compared.period.recent or not recent_only))
         or wording.flags(compared, cell)
-        or any(one.value[cell.row] for name, one in compared.baselines.items() if name in ("before", "last year"))
+        or any(one.value[cell.row] for name, one in compared.baselines.items() if name in shown)
         for compared in tally.compared
     )
 

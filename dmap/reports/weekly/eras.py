@@ -34,7 +34,7 @@ class Eras:
 
 
 def of(kind: str, first: date, last: date) -> Eras:
-    """A source that stops or starts beside another would pass for a fall or a rise, and so would a half-loaded month."""
+    """A source that stops or starts beside another would pass for a fall or a rise, as would a half-loaded month."""
     days = np.arange(first, last + timedelta(1), dtype="M8[D]")
     feeds = _feeds(kind)
     working = np.array([_within(days, coverage.spans_of(source)) for source in feeds], bool).reshape(-1, len(days))

@@ -19,8 +19,8 @@ from dmap.studies import windows
 from dmap.studies.declared.aoristic.where import PEAK_HOURS
 
 FEWEST = 10  # timed events, below which a peak says nothing
-BLOCK_HOURS = 3
-HEADINGS = ["Category", "Timed", f"Busiest {PEAK_HOURS} hours", "Their share", "Busiest day", "Is the peak real?"]
+BLOCK_HOURS = 2
+HEADINGS = ["Category", "Timed", f"Busiest {PEAK_HOURS} hours", "Their share", "Busiest day", "The peak is"]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def profiles(scope: Scope, period: Period, cells: Sequence[Cell]) -> tuple[list[
     notes = [
         "A record with a time window is shared evenly among its hours."
         if has_windows
-        else "These records have no time windows, so each counts at its one recorded time."
+        else "These records have no time windows, so each counts at its one time, which may be when it was reported."
     ]
     if made[0].untimed:
         heaped = f" Exactly {' or '.join(heaps)} is taken to mean that, since far too many read so." if heaps else ""
@@ -82,22 +82,22 @@ def table(made: Sequence[Profile], title: str = "", notes: Sequence[str] = ()) -
             profile.peak()[0],
             f"{profile.peak()[1]:.0%}",
             calendar.day_name[int(profile.week.sum(axis=1).argmax())],
-            "Hours differ beyond chance" if is_flagged else "Could be chance",
+            "Beyond chance" if is_flagged else "Within chance",
         ]
         for profile, is_flagged in zip(shown, flags, strict=True)
     ]
     note = " ".join([f"An even spread would put {PEAK_HOURS / 24:.0%} in any {PEAK_HOURS} hours.", *notes])
     strong = [row for row, profile in enumerate(shown) if profile.cell.is_sum]
-    return Rows(HEADINGS, rows, title, right=[1, 3], strong=strong, notes=[note])
+    return Rows(HEADINGS, rows, title, right=[1, 2, 3, 4, 5], strong=strong, notes=[note])
 
 
 def grid(profile: Profile, scope: Scope, period: Period) -> Grid:
-    blocks = profile.week.reshape(7, -1, BLOCK_HOURS).sum(axis=2)
+    blocks = profile.week.reshape(7, -1, BLOCK_HOURS).sum(axis=2).T
     return Grid(
         "hours",
-        f"When they happened, {dates(period)}",
-        Axis("Day", fields.WEEKDAYS),
+        f"By day and hour, {dates(period)}",
         Axis("Hours", [f"{hour:02}–{hour + BLOCK_HOURS:02}" for hour in range(0, 24, BLOCK_HOURS)]),
+        Axis("Day", fields.WEEKDAYS),
         [numbers(row.round()) for row in blocks],
         f"{scope.noun.capitalize()} in each {BLOCK_HOURS} hours, over {period.name}",
     )

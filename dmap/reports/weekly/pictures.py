@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import polars as pl
 from django.http import QueryDict
 from django.urls import reverse
 
 from analysis.periods import Period
 from dmap.geobase.models import Area
-from dmap.maps import choices, described
+from dmap.maps import choices, described, overlays
+from dmap.maps.window import Window
+from dmap.outputs import maps
 from dmap.records import counting
-from dmap.reports.weekly.blocks import Block, Picture
+from dmap.reports.weekly.blocks import Picture
 from dmap.reports.weekly.scope import Scope, area_name, dates
 from dmap.reports.weekly.tally import Tally
 
@@ -18,6 +21,9 @@ USUAL_MAPS = 15  # maps of categories bring a pack up to this many
 CITY_MAPS, FEWEST_CATEGORIES, MOST_CATEGORIES = 5, 3, 6
 # Those that a command meeting asks about first, because where they happen can be acted on.
 LEADING = ("Robbery", "Burglary", "Motor vehicle theft", "Shots fired", "Aggravated assault", "Theft from vehicle")
+THIS_WEEK = maps.Key("Last 7 days", "circle", *maps.POINT_COLOURS[1])
+EARLIER = maps.Key("The 21 days before", "circle", "#7c8aa5", "#7c8aa5")
+MOST_BY_AGE = 1500  # pins; more are gathered into clusters
 FEW_PINS = 25  # a week with fewer shows no pattern, so 28 days are drawn
 
 
@@ -36,7 +42,7 @@ def _link(query: QueryDict) -> str:
 
 def _map(
     scope: Scope, period: Period, title: str, category: str = "", area: Area | None = None, **keys: str
-) -> list[Block]:
+) -> list[Picture]:
     """Nothing, if there is nothing to draw."""
     selection = scope.selection(period, area, category)
     if not scope.covers(period) or counting.by_location(selection, scope.clearance)["lon"].is_null().all():
@@ -56,12 +62,12 @@ def _pin_period(counted: Tally, category: str, area: Area | None = None) -> Peri
     return scope.month if is_sparse and scope.covers(scope.month) else scope.week
 
 
-def _density(counted: Tally) -> list[Block]:
+def _density(counted: Tally) -> list[Picture]:
     scope = counted.scope
     return _map(scope, scope.longest_period() or scope.week, f"Where {scope.noun} are concentrated", show="density")
 
 
-def _change(counted: Tally) -> list[Block]:
+def _change(counted: Tally) -> list[Picture]:
     scope = counted.scope
     for period in (scope.month, scope.week):
         if scope.era.compares(period.before().first, period.last):
@@ -70,7 +76,7 @@ def _change(counted: Tally) -> list[Block]:
     return []
 
 
-def _shaded(counted: Tally) -> list[Block]:
+def _shaded(counted: Tally) -> list[Picture]:
     scope = counted.scope
     if not scope.layer:
         return []
@@ -78,31 +84,57 @@ def _shaded(counted: Tally) -> list[Block]:
     return _map(scope, scope.longest_period() or scope.week, title, show="areas", layer=scope.layer.name)
 
 
-def _violent(counted: Tally) -> list[Block]:
+def _violent(counted: Tally) -> list[Picture]:
     return _map(
         counted.scope, _pin_period(counted, "violent"), f"Violent {counted.scope.noun}", "violent", show="categories"
     )
 
 
-def _categories(counted: Tally) -> list[Block]:
+def _categories(counted: Tally) -> list[Picture]:
     scope = counted.scope
     period = scope.longest_period() or scope.week
     names = [cell.category for cell in counted.commonest(period)]
     names.sort(key=lambda name: LEADING.index(name) if name in LEADING else len(LEADING))
     wanted = min(max(USUAL_MAPS - CITY_MAPS - len(scope.districts), FEWEST_CATEGORIES), MOST_CATEGORIES)
-    return [block for name in names[:wanted] for block in _map(scope, period, name, name, show="categories")]
+    return [block for name in names[:wanted] for block in _by_age(scope, period, name)]
 
 
-def repeat_places(scope: Scope, period: Period) -> list[Block]:
+def _by_age(scope: Scope, period: Period, category: str) -> list[Picture]:
+    """A category's pins, with this week's standing out from the rest."""
+    blocks = _map(scope, period, category, category, show="categories")
+    if (
+        not blocks
+        or period == scope.week
+        or counting.totals(scope.selection(period, None, category), scope.clearance).total > MOST_BY_AGE
+    ):
+        return blocks
+    [whole] = blocks
+    assert isinstance(whole.output, maps.Map)
+    earlier = replace(period, last=scope.week.before().last)
+    given = [
+        maps.Point(lon, lat, kind=key, radius=min(size + count**0.5, 12))
+        for part, key, size in ((earlier, EARLIER, 3), (scope.week, THIS_WEEK, 4.5))
+        for lon, lat, count in counting.by_location(scope.selection(part, None, category), scope.clearance)
+        .filter(pl.col("drawn") > 0)
+        .select("lon", "lat", "drawn")
+        .iter_rows()
+    ]
+    pins = maps.points("pins", whole.output.title, given, notes=whole.output.notes, order=[THIS_WEEK, EARLIER])
+    if scope.layer and scope.districts:
+        pins = pins.under(overlays.draw(scope.layer.name, Window.printed(whole.output.bounds, 1)))
+    return [replace(whole, output=replace(pins, bounds=whole.output.bounds))]
+
+
+def repeat_places(scope: Scope, period: Period) -> list[Picture]:
     return _map(scope, period, f"Places with repeated {scope.noun}", show="repeats")
 
 
-def district(counted: Tally, area: Area) -> list[Block]:
+def district(counted: Tally, area: Area) -> list[Picture]:
     title = f"{area_name(area)}: {counted.scope.noun}"
     return _map(counted.scope, _pin_period(counted, "", area), title, area=area, show="categories")
 
 
-MAPS: dict[str, Callable[[Tally], list[Block]]] = {
+MAPS: dict[str, Callable[[Tally], list[Picture]]] = {
     "density": _density,
     "change": _change,
     "shaded": _shaded,

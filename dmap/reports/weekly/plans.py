@@ -10,8 +10,8 @@ from dmap.maps.models import SavedView
 Section = dict[str, Any]
 STANDARD = {
     "summary": "Summary",
-    "comparison": "The city, by category",
     "areas": "The city, by area",
+    "comparison": "The city, by category",
     "calls": "Calls for service",
     "density": "Map: where it is concentrated",
     "change": "Map: where it rose and fell",

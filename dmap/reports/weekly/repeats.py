@@ -56,10 +56,10 @@ class Repeats:
         noun, when = self.scope.noun, f"in the {self.period.name} from {dates(self.period)}"
         if repeated.is_empty():
             return f"No place had two {noun} {when}."
-        top = max(round(TOP_SHARE * len(places)), 1)
+        top = places["cumulative"][max(round(TOP_SHARE * len(places)) - 1, 0)]
         return (
             f"{total:,} located {noun} fell at {len(places):,} places {when}. The {len(repeated):,} with two or more "
-            f"had {repeated['cumulative'][-1]:.0%} of them, and the busiest fifth had {places['cumulative'][top - 1]:.0%}."
+            f"had {repeated['cumulative'][-1]:.0%} of them, and the busiest fifth had {top:.0%}."
         )
 
     def table(self, places: pl.DataFrame, most: int, title: str = "") -> Rows:
@@ -137,7 +137,7 @@ def of(pack: Scope) -> Repeats | None:
     totals = counting.totals(scope.selection(period), scope.clearance)
     notes = [*counting.left_out_notes(selection, totals), piles.Marked.sentence(piled, scope.noun)]
     if scope.records != "calls":
-        notes.insert(0, f"No calls cover this period, so these are {scope.noun}.")
+        notes.insert(0, f"There is no data on calls for this period, so these are {scope.noun}.")
     kept = records.filter(pl.col("place").is_not_null(), ~pl.col("is_piled"))
     return Repeats(scope, period, kept, is_compared, list(filter(None, notes)))
 

@@ -43,7 +43,7 @@ class Maker:
 
     def make(self, kind: str) -> Content:
         if kind in pictures.MAPS:
-            return Content(pictures.MAPS[kind](self.tally) if self.draws else [])
+            return Content([*pictures.MAPS[kind](self.tally)] if self.draws else [])
         return SECTIONS[kind](self)
 
 
@@ -66,7 +66,7 @@ def _summary(maker: Maker) -> Content:
     blocks.append(Figures([_figure(compared, counted.cells[0]) for compared in counted.compared]))
     blocks += _changes(counted, counted.cells, "What changed beyond chance", MOST_SENTENCES)
     if chart := _trend(counted):
-        blocks.append(Picture(chart, 0.33))
+        blocks.append(Picture(chart, 0.3))
     if not scope.clearance.restricted:
         blocks.append(Paragraph(LEFT_OUT, "note"))
     said = [*cautions(scope), *wording.beyond_chance(counted, counted.cells)] or [_no_flags(counted)]
@@ -78,10 +78,11 @@ def _figure(compared: Compared, cell: Cell) -> tuple[str, str, str]:
     what = f"{period.name}: {dates(period)}"
     if compared.count is None:
         return what, "No data", "Some of these days are not covered."
-    against, when = ("before", f"the {period.days} days before") if period.recent else ("last year", "last year")
+    against, when = ("before", f"in the {period.days} days before") if period.recent else ("last year", "last year")
     if against not in compared.baselines:
-        return what, f"{compared.count[cell.row]:,.0f}", f"No data for {when}."
-    return what, f"{compared.count[cell.row]:,.0f}", f"On {when}: {wording.verdict(compared, against, cell)}."
+        return what, f"{compared.count[cell.row]:,.0f}", f"No data for {when.removeprefix('in ')}."
+    under = f"{wording.verdict(compared, against, cell)}, from {compared.baselines[against].value[cell.row]:,.0f}"
+    return what, f"{compared.count[cell.row]:,.0f}", f"{under} {when}."
 
 
 def _changes(counted: Tally, cells: list[Cell], title: str, most: int) -> list[Block]:
@@ -93,7 +94,7 @@ def _changes(counted: Tally, cells: list[Cell], title: str, most: int) -> list[B
             Paragraph(f"{len(said) - most:,} more are marked in the tables and listed in the workbook.", "note")
         )
     if title and (others := wording.largest_within_chance(counted, cells, 3)):
-        blocks += [Heading("The week's largest changes that chance can explain", 2), Bullets(others)]
+        blocks += [Heading("The week's largest other changes", 2), Bullets(others)]
     return blocks
 
 
@@ -217,7 +218,7 @@ def _district(maker: Maker, area: Area) -> list[Block]:
     scope, counted = maker.scope, maker.tally
     cells, period = counted.within(area), scope.longest_period()
     blocks: list[Block] = [Heading(area_name(area), new_page=bool(period)), *_changes(counted, cells, "", 4)]
-    blocks.append(comparison.table(counted, cells))
+    blocks.append(comparison.table(counted, cells, recent_only=True))
     if found := maker.repeats:
         title = f"Repeat addresses: {found.scope.noun}"
         if (table := found.table(found.ranked(area), 5, title)).rows:
@@ -226,7 +227,7 @@ def _district(maker: Maker, area: Area) -> list[Block]:
         made, _ = hours.profiles(scope, period, _sums(counted, area))
         if (peaks := hours.table(made, f"Peak hours, over {period.name}")).rows:
             blocks.append(peaks)
-    return blocks + (pictures.district(counted, area) if maker.draws else [])
+    return [*blocks, *(pictures.district(counted, area) if maker.draws else [])]
 
 
 def _about(maker: Maker) -> Content:
@@ -238,7 +239,7 @@ def _about(maker: Maker) -> Content:
         "A count is marked ▲ or ▼ if it differs beyond chance from the period before, the weeks before that, last year "
         "or the normal. Chance is measured by how much that same count has varied in the past two years.",
         "A pack makes hundreds of comparisons, and the marks allow for that: if nothing had really changed, under one "
-        f"pack in {1 / changes.LEVEL:.0f} would have any in its comparison tables. So a real but small change may go unmarked.",
+        f"pack in {1 / changes.LEVEL:.0f} would have one. So a real but small change may go unmarked.",
         "A percentage of a small count says little. A change from zero is given as a number.",
         "A record counts on the day it began. Late reports will add a few to the latest days.",
         "No data is not zero: a period with any day that the data does not cover is compared with nothing.",

@@ -22,6 +22,7 @@ class Cell:
     category: str  # as a Selection takes it; empty for all
     label: str
     is_sum: bool
+    is_under_sum: bool
 
     @property
     def place(self) -> str:
@@ -61,23 +62,25 @@ def of(scope: Scope, areas: list[Area]) -> Tally:
     cells: list[Cell] = []
     series = []
     for area, its_counts in zip([None, *areas], counts, strict=True):
-        for (category, (label, is_sum)), by_day in zip(rows.items(), its_counts, strict=False):
+        for (category, row), by_day in zip(rows.items(), its_counts, strict=False):
             if not category or by_day[-SHOWN_DAYS:].any():
-                cells.append(Cell(len(cells), area, category, label, is_sum))
+                cells.append(Cell(len(cells), area, category, *row))
                 series.append(by_day)
     history = History(np.array(series), scope.era.labels, scope.ending)
     return Tally(scope, cells, history, periods.compare(history, np.array([bool(cell.area) for cell in cells])))
 
 
-def _rows(scope: Scope) -> dict[str, tuple[str, bool]]:
-    """Each category and group in the table's order, with its label and whether it sums others."""
+def _rows(scope: Scope) -> dict[str, tuple[str, bool, bool]]:
+    """Each category and group in the table's order, with the last three fields of its cells."""
     groups, names = categories.choices(scope.clearance, scope.selection(scope.week).sources())
     in_groups = dict(Category.objects.values_list("name", "groups"))
-    rows = {"": (f"All {scope.noun}", True)}
+    rows = {"": (f"All {scope.noun}", True, False)}
     for group in HEADED:
         if group in groups:
-            rows[group] = (f"All {group}", True)
-            rows |= {name: (name, False) for name in names if group in in_groups[name]}
+            rows[group] = (f"All {group}", True, False)
+            rows |= {name: (name, False, True) for name in names if group in in_groups[name]}
     others = [group for group in groups if group not in (*HEADED, "restricted", *map(str.lower, names))]
-    rows |= {group: (f"Any with {group}" if group == "weapons" else f"Any {group}", True) for group in others}
-    return rows | {name: (name, False) for name in names if name not in rows}
+    rows |= {name: (name, False, False) for name in names if name not in rows}
+    return rows | {
+        group: (f"All involving {group}" if group != "domestic" else "All domestic", True, False) for group in others
+    }

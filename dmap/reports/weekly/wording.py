@@ -6,6 +6,8 @@ from analysis.periods import Compared
 from dmap.reports.weekly.tally import Cell, Tally
 
 ARROWS = {True: "▲", False: "▼"}
+RARE = 0.01
+WATCH = " Such a swing is rare, but among so many comparisons a few are expected. Watch it."
 FEWEST = 5  # events in two periods together, for a change within chance to be worth a sentence
 
 
@@ -65,7 +67,7 @@ def largest_within_chance(tally: Tally, cells: Iterable[Cell], most: int) -> lis
     quiet = [cell for cell in quiet if sizes[cell.row] >= FEWEST and is_changed[cell.row]]
     return [
         f"{_subject(cell)}: {before.value[cell.row]:,.0f} in the week before, then {week.count[cell.row]:,.0f}: "
-        f"{verdict(week, 'before', cell)}."
+        f"{verdict(week, 'before', cell)}.{WATCH * bool(before.contrast.p_value[cell.row] < RARE)}"
         for cell in sorted(quiet, key=lambda cell: before.contrast.p_value[cell.row])[:most]
     ]
 

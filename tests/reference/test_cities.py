@@ -3,14 +3,23 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
+import shapely
 from django.db.models import Sum
+from pyogrio import raw
+from pyproj import Geod
 
+from dmap.accounts.models import Clearance
+from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase.models import Place
 from dmap.records.models import Record
+from dmap.reports import subject
+from dmap.reports.school_zone import survey
 from tests.reference.test_exports import ZONE_OF, truth_of
 from tests.reference_data import reference
 from tests.runtime.processes import ROOT
@@ -27,6 +36,26 @@ def test_the_script_for_cambridge_places_addresses_by_their_parcels(db, dmap, mo
     dmap("geocode", tmp_path / "in.csv", "--out", tmp_path / "out.csv")
     for lon, lat in pl.read_csv(tmp_path / "out.csv").select("lon", "lat").rows():
         assert (lon, lat) == pytest.approx((-71.1058, 42.3671), abs=0.001)
+    check_school_zones_on_cambridge()
+
+
+def check_school_zones_on_cambridge():
+    """Against the geodesic to the parcel under each public school, both read straight from the city's files."""
+    parcels, schools = (
+        shapely.from_wkb(raw.read(name)[2]) for name in ("parcels_fy2014.geojson.zip", "public_schools.geojson")
+    )
+    names = [
+        one["properties"]["SITE_NAME"] for one in json.loads(Path("public_schools.geojson").read_text())["features"]
+    ]
+    agency = Agency.current()
+    hall = subject.find("795 Massachusetts Ave", "", "", Clearance(), agency)
+    measures = survey.of(hall, 4000, agency).measures
+    for name, school in zip(names, schools, strict=True):
+        (under,) = parcels[shapely.intersects(parcels, school)]
+        edge = shapely.get_coordinates(shapely.segmentize(under, 2e-6))
+        geodesic = Geod(ellps="WGS84").inv(*np.broadcast_to(hall.site.point, edge.shape).T, *edge.T)[2].min()
+        found = [one.metres for one in measures if name in one.grounds.names]
+        assert pytest.approx(geodesic, abs=0.3048) in found, name
 
 
 def test_st_louis_totals_equal_the_sum_of_count_however_the_months_are_cut(db, dmap, tmp_path):

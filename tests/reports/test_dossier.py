@@ -8,6 +8,7 @@ import pytest
 
 from dmap.accounts.models import AuditEntry
 from dmap.errors import Refusal
+from dmap.geobase.models import Property
 from dmap.jobs.models import Run
 from dmap.outputs import pdf
 from dmap.reports.dossier import cases, gathering
@@ -64,6 +65,11 @@ def test_no_records_and_no_data_are_told_apart_and_neither_reads_as_safe(town, r
     before = report("address", "address=100 Oak St", "from=2020-01-01", "to=2020-12-31")
     assert "There is no data for 100 OAK ST from 1 Jan 2020 to 31 Dec 2020" in before
     assert "Citizen calls no data" in before and "median" not in before
+
+
+def test_a_sale_in_the_period_is_pointed_out(town, report):
+    Property.objects.filter(parcel="P100").update(sale_date="2024-03-02")
+    assert "The property was sold on 2 Mar 2024" in report("address", "address=100 Oak St", *MARCH)
 
 
 def test_a_long_history_is_summed_or_refused(town, report, monkeypatch):

@@ -31,7 +31,7 @@ def content(dossier: Dossier) -> Content:
     places = premises.places_at(subject.site, dossier.agency)
     properties, property_count = premises.properties_at(subject.site, dossier.agency)
     compared, comparison = _comparison(dossier, places, properties)
-    summary, cautions = [*_findings(dossier), *compared], list(_cautions(dossier))
+    summary, cautions = [*_findings(dossier), *compared], list(_cautions(dossier, properties))
     blocks: list[pdf.Block] = [
         pdf.Paragraph(" ".join(summary), "finding"),
         *([pdf.Paragraph(" ".join(cautions), "warning")] if cautions else []),
@@ -66,13 +66,15 @@ def _findings(dossier: Dossier) -> Iterator[str]:
         yield f"Officers' own and administrative calls ({apart:,}) are shown apart and not counted."
 
 
-def _cautions(dossier: Dossier) -> Iterator[str]:
+def _cautions(dossier: Dossier, properties: list[Property]) -> Iterator[str]:
     site, days = dossier.subject.site, days_in([(dossier.first, dossier.last)])
     yield from dossier.subject.doubts
     if Pile.objects.filter(key=site.key).exists():
         yield "This address is marked as a police station or a default point. Many of its records concern other places."
     if site.precision in ("block", "intersection"):
         yield f"These records name only the {site.precision}. They cannot be tied to one property or owner."
+    if len(properties) == 1 and (sold := properties[0].sale_date) and sold > dossier.first:
+        yield f"The property was sold on {pdf.day(sold)}. Earlier records may date from another owner."
     if site.precision == "interpolated":
         yield "The agency's address list does not have this number. Check it."
     if site.key.startswith(("PLACE ", "PIN ", "PARCEL ")):
@@ -111,7 +113,7 @@ def _facts(subject: Subject, places: list[Place], properties: list[Property], to
         if values := dict.fromkeys(filter(None, (getattr(row, field) for row in properties))):
             yield field.replace("_", " ").capitalize(), "; ".join(values)
     if total == 1 and properties[0].sale_date:
-        yield "Last sale", f"{pdf.day(properties[0].sale_date)}. Anything earlier may date from another owner."
+        yield "Last sale", pdf.day(properties[0].sale_date)
     if subject.site.parcels:
         yield "Parcel", listed(subject.site.parcels, most=8)
     yield "Located as", subject.how_located
@@ -206,6 +208,8 @@ def _method(dossier: Dossier) -> Iterator[str]:
             f"The count includes {counted(domestic, 'call')} marked domestic. The law may forbid holding a victim's "
             "call for help against an owner or tenant."
         )
+    for sort, covered in dossier.covered.items():
+        yield from [f"{DATA[sort].capitalize()}. {' '.join(covered.notes)}"] if len(covered.notes) > 1 else []
     yield from _left_out(dossier)
     restricted = "included" if dossier.clearance.restricted else "left out of every count and list"
     yield f"Any restricted records are {restricted}. No caller, victim or suspect is named."

@@ -78,7 +78,7 @@ def near(local: Projection, limit_m: float, agency: Agency) -> Found:
     land, matcher = Land(local, limit_m + SEARCH_M), memory.matcher(agency)
     address_layers = frozenset(Layer.objects.filter(kind__in=ADDRESS_KINDS).values_list("kind", "name"))
     rows, found, located, unlocated = list(_candidates()), [], set(), set()
-    for row in rows:
+    for row in sorted(rows, key=lambda row: not row["wkb"]):  # of two entries for a place, the first prevails
         name, at = row["name"] or f"Unnamed {row['kind']}", matcher.match(row.get("address") or "")
         if row.get("parcel") and (by_id := matcher.gazetteer.by_parcel(row["parcel"])).x is not None:
             at = by_id

@@ -83,7 +83,7 @@ def _findings(survey: Survey, limit: str, length: Length) -> Iterator[str]:
         yield f"No conclusion is drawn. The uncertainty spans the limit of {limit} for {named(undecided)}."
     elif not within:
         yield f"No school or playground in the data is within {limit} of {label}."
-        yield from [f"The nearest is {named(survey.measures)}."] if survey.measures else []
+        yield from [f"The nearest listed is {named(survey.measures)}."] if survey.measures else []
 
 
 def _cautions(survey: Survey, limit: str) -> Iterator[str]:
@@ -151,7 +151,7 @@ def _layers(layers: list[Provenance], agency: Agency) -> pdf.Rows:
         for datum in sorted(layer.datums, key=lambda datum: datum.system):
             feet = f" ({show_length(datum.accuracy_m, agency)})" * (agency.units == Agency.Units.FEET)
             stated = "not stated" if math.isinf(datum.accuracy_m) else f"{datum.accuracy_m:g} m{feet}"
-            rows.append([*first, datum.system, datum.operation or "None needed", stated if datum.accuracy_m else ""])
+            rows.append([*first, datum.system, datum.operation or "None needed", stated if datum.accuracy_m else "0 m"])
         rows += [] if layer.datums else [[*first, "None: placed by address", "", ""]]
     note = (
         "The accuracy is the one that PROJ, through pyproj, states for the transformation at this address. It does not "

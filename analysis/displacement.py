@@ -9,6 +9,7 @@ import scipy  # which loads its parts when they are first used
 from numpy.typing import NDArray
 
 LEVEL = 0.05
+PRIOR_DEGREES = 3  # what knowing that a dispersion is 1 or more is worth, in degrees of freedom
 FEWEST_STEPS = 4  # from which a dispersion is measured
 
 
@@ -93,7 +94,11 @@ def dispersion(area: NDArray, rest: NDArray) -> float:
     area, total = area[total > 0], total[total > 0]
     if len(total) < FEWEST_STEPS or not 0 < (share := area.sum() / total.sum()) < 1:
         return 1.0
-    return max(float(((area - share * total) ** 2 / (total * share * (1 - share))).sum() / (len(total) - 1)), 1.0)
+    degrees = len(total) - 1
+    measured = ((area - share * total) ** 2 / (total * share * (1 - share))).sum() / degrees
+    # Widened as Student's interval is, since a few steps measure it roughly.
+    widening = scipy.special.stdtrit(degrees + PRIOR_DEGREES, LEVEL / 2) / scipy.special.ndtri(LEVEL / 2)
+    return max(float(measured * widening**2), 1.0)
 
 
 def unlikeness(counts: NDArray, wanted: NDArray) -> NDArray:

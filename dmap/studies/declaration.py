@@ -44,3 +44,6 @@ class Study:
     compute: Callable[[Inputs], Result]  # sees the database as it stood when it began; may raise a Refusal
     picker: Picker | None = None
     open_tables: tuple[str, ...] = ()  # the names of those that the page does not fold away
+    page: str = "studies/result.html"  # or a template that extends it
+    page_context: Callable[[Result], dict[str, Any]] | None = None  # what such a template needs besides
+    warm: Callable[[], None] | None = None  # what a worker does as it starts, so that the first user need not wait

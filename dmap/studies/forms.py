@@ -158,7 +158,7 @@ class StudyForm(SelectionForm):
 
     def sections(self) -> dict[str, Any]:
         """The fields as the page groups them. Only a page needs their lists of choices, so those are read here."""
-        if self.is_valid() and not self.data.get("records"):
+        if "records" not in self.errors and not self.data.get("records"):
             self.data["records"] = self.cleaned_data["records"]  # type: ignore[index]
         self._offer_choices()
         folded = [*self.advanced, "seed"]

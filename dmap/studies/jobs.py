@@ -20,7 +20,7 @@ def start(study: Study, form: StudyForm, actor: Actor, how: Callable[..., Run]) 
     """`how` is `runner.submit` or `runner.run_here`."""
     commands.checked(form)
     form.keep(actor)
-    title = f"{study.title}. {form.describe()}"
+    title = f"{study.title}{'' if study.title.endswith('?') else '.'} {form.describe()}"
     return how("study", title, actor, {"study": study.name, "set": form.resolved()})
 
 

@@ -87,8 +87,9 @@ def result(request: HttpRequest, run_id: int) -> HttpResponse:
             "tables": [output for output in found.outputs if isinstance(output, Table)],
             "query": f"?{request.GET.urlencode()}" if request.GET and not (picker and picker.errors) else "",
         }
+        context |= study.page_context(found) if study.page_context else {}
     context["again"] = as_query(run.parameters["set"]).urlencode()
-    return render(request, "studies/result.html", context)
+    return render(request, study.page, context)
 
 
 @allow(Role.ANALYST)

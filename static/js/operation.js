@@ -2,7 +2,7 @@
 
 import { createMap } from "./basemap.js";
 
-const NAMES = { within: "Target", control_within: "Control" };
+const NAMES = { within: "target", control_within: "control (dashed)" };
 const LISTS = { within: "area", control_within: "control" };
 const form = document.querySelector(".study-form");
 const hint = document.getElementById("drawing-hint");
@@ -14,11 +14,8 @@ let drawing = null;
 function show(key, geometry) {
   shown[key]?.remove();
   delete shown[key];
-  if (geometry) {
-    shown[key] = L.geoJSON(geometry, { className: `drawn-${key}`, interactive: false }).addTo(map);
-    shown[key].bindTooltip(NAMES[key], { permanent: true, direction: "center" }).openTooltip();
-  }
-  const drawn = Object.keys(shown).map((each) => NAMES[each].toLowerCase());
+  if (geometry) shown[key] = L.geoJSON(geometry, { className: `drawn-${key}`, interactive: false }).addTo(map);
+  const drawn = Object.keys(shown).map((each) => NAMES[each]);
   hint.textContent = drawn.length ? `Drawn: the ${drawn.join(" and the ")}.` : "Choose areas above, or draw them here.";
 }
 

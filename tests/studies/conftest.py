@@ -26,13 +26,20 @@ def load(db, dmap, tmp_path):
 
 @pytest.fixture
 def analyze(dmap, tmp_path):
-    """Run the aoristic command. Gives its summary, with each table under its name."""
+    """Run a study's command. Gives its summary, with each table under its name."""
 
-    def run(*settings):
+    def run(*settings, study="aoristic"):
         out = tmp_path / "out"
-        dmap("analyze", "aoristic", *(f"--set={setting}" for setting in settings), "--out", out)
+        dmap("analyze", study, *(f"--set={setting}" for setting in settings), "--out", out)
         summary = json.loads((out / "summary.json").read_text())
         assert all((out / name).stat().st_size for name in summary["files"])
         return summary | {name[:-4]: pl.read_csv(out / name) for name in summary["files"] if name.endswith(".csv")}
 
     return run
+
+
+@pytest.fixture
+def study(monkeypatch, analyze):
+    """`analyze` for the named study, without the second or so that each picture takes to draw."""
+    monkeypatch.setattr("dmap.outputs.drawing.png", lambda *_: b"PNG")
+    return lambda name, *settings: analyze(*settings, study=name)

@@ -10,6 +10,7 @@ import shapely
 from django.db.models import Func, TextField, Value
 from numpy.typing import NDArray
 
+from analysis import transforms
 from analysis.graph import Graph
 from dmap import bulk
 from dmap.accounts.models import Clearance
@@ -56,8 +57,8 @@ class Ground:
             case "lag":
                 values = self.graph.matrix @ self.measure(variable.parts[0], scaled)
             case "log":
-                inner = self.measure(variable.parts[0], scaled) + variable.parts[0].is_count
-                values = np.log(np.where(inner > 0, inner, np.nan))
+                (inner,) = variable.parts
+                values = transforms.named(variable.name, inner.is_count).forward(self.measure(inner, scaled))
             case "ratio":
                 above, below = (self.measure(part, scaled=True) for part in variable.parts)
                 values = _over(above * (1 if variable.parts[1].kind == "surface" else 100), below)

@@ -23,14 +23,25 @@ def choropleth(table: AreaTable, name: str, title: str, values: NDArray, **optio
     return [maps.choropleth(name, title, table.layer, by_name, reasons=table.reasons, **options)]
 
 
-def by_area(table: AreaTable, columns: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> pl.DataFrame:
-    """The names as `area`, then these columns. A label that is taken gets a mark."""
-    named: dict[str, Any] = {"area": table.names}
-    for label, values in columns.items() if isinstance(columns, Mapping) else columns:
+def frame(columns: Iterable[tuple[str, Any]]) -> pl.DataFrame:
+    """A label that is taken gets a mark."""
+    named: dict[str, Any] = {}
+    for label, values in columns:
         while label in named:
             label += "_"
         named[label] = values
     return pl.DataFrame(named)
+
+
+def by_area(table: AreaTable, columns: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> pl.DataFrame:
+    """The names as `area`, then these columns."""
+    return frame([("area", table.names), *(columns.items() if isinstance(columns, Mapping) else columns)])
+
+
+def data(table: AreaTable) -> Table:
+    """A table of one period as it was fitted. With the pairs of neighbours, it can be given back as a ready table."""
+    columns = ((label, values[:, 0]) for label, values in table.columns())
+    return Table("data", "The table of areas", by_area(table, columns), on_page=False)
 
 
 def neighbour_outputs(table: AreaTable) -> list[Output]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
 from dmap.geobase import neighbours
 from dmap.records import counting, coverage
@@ -80,11 +81,22 @@ def build(inputs: Inputs, y: str, exposure: str, period: str) -> AreaTable:
     if not y and (retracted := -table.y.clip(max=0).sum()):
         left_out.append(f"{retracted:,.0f} retractions would take a count below zero, and are left out.")
         table = replace(table, y=table.y.clip(0))
-    cautions = []
-    if straddling := int((inside["share_inside"] < 0.99).sum()):
-        found = f"The edge of {where} cuts {areas(straddling)}"
-        if size:
-            ground.notes.append(f"{found}, whose {size.label} are scaled to the share inside.")
+    cautions = [
+        f'"{one.label}" includes some of the {explained.label} themselves, so a link with it is no finding.'
+        for one in variables.values()
+        if not y and one.selection and _overlap(selection, one.selection, inputs.clearance)
+    ]
+    straddling = inside.filter(pl.col("share_inside") < 0.99).sort("share_inside")
+    if len(straddling):
+        shares = [f"{name}: {share:.0%}" for _, name, share in straddling.iter_rows()]
+        found = f"The edge of {where} cuts {areas(len(shares))}"
+        if size and size.is_count:
+            ground.notes.append(f"{found}, in which only the part inside is counted.")
+        elif size:
+            cautions.append(
+                f"{found}, whose {size.label} are scaled to the share of the surface inside ({some(shares, 4)}). "
+                "Where the rest is water or empty, that overstates the rate."
+            )
         elif explained.is_count:
             cautions.append(f"{found}. Only the part inside is counted: choose an exposure to allow for that.")
     return replace(table, left_out=[*left_out, *dict.fromkeys(ground.notes)], cautions=cautions)
@@ -92,6 +104,11 @@ def build(inputs: Inputs, y: str, exposure: str, period: str) -> AreaTable:
 
 def noun(selection: Selection) -> str:
     return f"{' or '.join(selection.category)} {NOUNS[selection.records]}".strip()
+
+
+def _overlap(explained: Selection, other: Selection, clearance: Clearance) -> bool:
+    shared = explained.visible_to(clearance) & other.visible_to(clearance)
+    return explained.records == other.records and shared.exists()
 
 
 def _exposure(catalogue: Catalogue, text: str, explained: Variable) -> Variable | None:

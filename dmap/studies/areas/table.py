@@ -82,8 +82,8 @@ class AreaTable:
         table = self
         if self.exposure is not None:
             table = table.without((self.exposure <= 0).any(axis=1), f"No {self.exposure_label}")
-        for at in range(len(self._columns())):
-            label, values = table._columns()[at]
+        for at in range(len(self.columns())):
+            label, values = table.columns()[at]
             table = table.without(~np.isfinite(values).all(axis=1), f"Missing {label}")
         return table
 
@@ -123,7 +123,7 @@ class AreaTable:
         verb = "is an island" if len(names) == 1 else "are islands"
         return [f"{areas(len(names))} {verb}, with no neighbour: {some(names)}. {rule}"] if names else []
 
-    def _columns(self) -> list[tuple[str, Floats]]:
+    def columns(self) -> list[tuple[str, Floats]]:
         exposure = [] if self.exposure is None else [(self.exposure_label, self.exposure)]
         return [(self.y_label, self.y), *exposure, *self.variables.items()]
 

@@ -8,6 +8,7 @@ from typing import Literal
 from django.db.models import Func, TextField
 from django.http import QueryDict
 
+from analysis import transforms
 from dmap import commands
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
@@ -25,7 +26,7 @@ MOST_DEPTH = 3
 class Variable:
     kind: Kind
     label: str
-    name: str = ""  # of the attribute, the layer of places or the land use
+    name: str = ""  # of the attribute, the layer of places, the land use or the transform
     year: int | None = None  # of an attribute; none is the nearest to the period
     only: str = ""  # of places: "nuisance", or a category
     selection: Selection | None = None
@@ -104,10 +105,16 @@ class Catalogue:
     def parse(self, text: str, depth: int = 0) -> Variable:
         text = text.strip()
         prefix, _, rest = text.partition(":")
-        if prefix.lower() in ("log", "lag") and rest and depth < MOST_DEPTH and not _among(text, [*self.attributes]):
+        if (
+            prefix.lower() in ("log", "loglog", "lag")
+            and rest
+            and depth < MOST_DEPTH
+            and not _among(text, [*self.attributes])
+        ):
             inner = self.parse(rest, depth + 1)
-            if prefix.lower() == "log":
-                return Variable("log", f"log of {'1 + ' * inner.is_count}{inner.label}", parts=(inner,))
+            if prefix.lower() != "lag":
+                label = transforms.named(prefix.lower(), inner.is_count).wording.format(inner.label)
+                return Variable("log", label, prefix.lower(), parts=(inner,))
             return Variable("lag", f"{inner.label} in neighbouring areas", parts=(inner,))
         try:
             return self._plain(text)

@@ -2,9 +2,20 @@
 
 from dmap.errors import Refusal
 from dmap.studies.declaration import Study
-from dmap.studies.declared import aoristic, displacement, hotspots, near_repeat
+from dmap.studies.declared import aoristic, displacement, hotspots, near_repeat, regression, risk, wsaf
 
-STUDIES = {study.name: study for study in (hotspots.STUDY, aoristic.STUDY, near_repeat.STUDY, displacement.STUDY)}
+STUDIES = {
+    study.name: study
+    for study in (
+        hotspots.STUDY,
+        aoristic.STUDY,
+        near_repeat.STUDY,
+        displacement.STUDY,
+        regression.STUDY,
+        wsaf.STUDY,
+        risk.STUDY,
+    )
+}
 
 
 def named(name: str) -> Study:

@@ -33,9 +33,9 @@ def listed(trend: NDArray, scores: GiStar, reach_cells: float, now: Cells, befor
 
     def counted(period: Cells) -> pl.DataFrame:
         placed = period.places.join(reached, on="cell").group_by("patch", "lon", "lat")
-        points = placed.agg(pl.sum("drawn"), pl.min("location")).group_by("patch")
+        points = placed.agg(pl.sum("drawn"), pl.min("location", "cell")).group_by("patch")
         middle = {axis: (pl.col(axis) * pl.col("drawn")).sum() / pl.sum("drawn") for axis in ("lon", "lat")}
-        busiest = pl.col("location").sort_by("drawn", "location").last()
+        busiest = pl.col("location", "cell").sort_by("drawn", "location").last()
         return points.agg(busiest, size=pl.sum("drawn"), at_one_place=pl.max("drawn"), **middle)
 
     late, early = counted(now), counted(before or now)
@@ -47,6 +47,7 @@ def listed(trend: NDArray, scores: GiStar, reach_cells: float, now: Cells, befor
     found = found.with_columns(count=count, before=earlier if before else pl.lit(None, pl.Int64))
     found = found.with_columns(is_hot=pl.col("patch") > 0).sort("is_hot", "size", "patch", descending=True)
     return found.with_columns(
+        nearby=pl.Series(scores.nearby.flat[found["cell"].to_numpy()]).cast(pl.Int64),  # its busiest place
         number=pl.int_range(1, pl.len() + 1),
         status=pl.col("trend").replace_strict(WORDS, return_dtype=pl.String),
         around=pl.col("location").replace_strict(places.names(found["location"]), return_dtype=pl.String),
@@ -100,6 +101,9 @@ def _named(found: pl.DataFrame, heading: str, counts: str) -> list[str]:
 
 
 def cautions(found: pl.DataFrame) -> list[str]:
-    piled = found.filter("is_hot", pl.col("at_one_place") >= PILE, pl.col("at_one_place") > pl.col("count") / 2)
-    advice = "If that is a police station, a hospital or a default point, mark it under Review and run this again."
-    return [f"{said} {advice}" for said in _named(piled, "Mostly one place", "{at_one_place:,} of {count:,}")]
+    piled = found.filter("is_hot", pl.col("at_one_place") >= PILE, pl.col("at_one_place") > pl.col("nearby") / 2)
+    advice = "If that is a police station, a hospital or a default point, mark it under Geocoding and run this again."
+    return [
+        f"{said} {advice}"
+        for said in _named(piled, "Hot because of one place", "{at_one_place:,} of the {nearby:,} near it")
+    ]

@@ -82,7 +82,9 @@ def _when(inputs: Inputs) -> tuple[date, date]:
 
 def _map(found: pl.DataFrame, title: str, inputs: Inputs) -> tuple[maps.Map, float]:
     drawn, ground = found.filter(pl.col("radius_m") > 0).head(MOST_DRAWN), grid.ground_m(inputs.agency)
-    circles = shapely.buffer(shapely.points(drawn.select("x", "y").to_numpy()), drawn["radius_m"].to_numpy(), 6)
+    circles = shapely.buffer(
+        shapely.points(drawn.select("x", "y").to_numpy()), drawn["radius_m"].to_numpy(), quad_segs=6
+    )
     zone = shapely.union_all(circles)
     pinned = (
         found if found.height <= MOST_PINS or drawn.is_empty() else drawn.head(MOST_PINS * (drawn.height <= MOST_PINS))

@@ -1,0 +1,41 @@
+"""What the result page needs besides the outputs."""
+
+from typing import Any
+
+import polars as pl
+
+from dmap.outputs.kinds import Result, Table
+from dmap.studies.declared.risk import pictures
+
+MOST_LISTED = 8
+PICTURES = ("risk_map", "area_risk", "time_trend", "standing_map", "exceedance_map", "tercile_map", "structure_map")
+
+
+def context(result: Result) -> dict[str, Any]:
+    tables = {one.name: one for one in result.outputs if isinstance(one, Table)}
+    drawn = {one.name: one for one in result.outputs if not isinstance(one, Table)}
+    found: dict[str, Any] = {
+        "drawn": {name: drawn[name] for name in PICTURES if name in drawn},
+        "periods": pictures.periods_of(tables["risk"].frame),
+        "diagnostics": [tables[name] for name in ("parameters", "terms", "ladder", "sensitivity") if name in tables],
+        # A callable, so that a template that shows no traces does not draw them.
+        "traces": lambda: [pictures.trace(tables["draws"], name) for name in tables["parameters"].frame["parameter"]],
+    }
+    if standing := tables.get("areas"):
+        verdicts = pictures.verdicts(standing.frame)
+        found |= {"areas": sorted(standing.frame["area"]), "highest": standing.frame["area"][0]}
+        found["lists"] = [_listed(verdict, verdicts[verdict]) for verdict in ("high", "rising") if verdict in verdicts]
+    return found
+
+
+def _listed(verdict: str, areas: pl.DataFrame) -> dict[str, Any]:
+    rows = []
+    for row in areas.head(MOST_LISTED).iter_rows(named=True):
+        if verdict == "high":
+            figures = [pictures.figure(row[name]) for name in ("risk", "lower", "upper")]
+            also = row.get("trend", "unclear")
+        else:
+            figures = [f"{row[name] - 1:+.0%}" for name in ("change", "change_lower", "change_upper")]
+            also = row["level"]
+        rows.append((row["area"], *figures, row["observed"], "" if also in ("unclear", "mixed") else also))
+    return {"verdict": verdict, "count": len(areas), "rows": rows, "more": len(areas) - len(rows)}

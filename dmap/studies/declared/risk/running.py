@@ -1,0 +1,69 @@
+"""Fit the model and those that it is checked against, and put the result together. Importing this imports numba."""
+
+from analysis.risk import comparison, fitting
+from analysis.risk.fitting import Fit
+from analysis.risk.graph import TooDense
+from analysis.risk.model import Model
+from dmap.errors import Refusal
+from dmap.outputs.kinds import Output, Result, Table
+from dmap.studies.areas import showing
+from dmap.studies.declaration import Inputs
+from dmap.studies.declared.risk import counts as counting
+from dmap.studies.declared.risk import findings, form, pictures, tables
+from dmap.studies.declared.risk.counts import Counts
+
+MOST_CELL_ITERATIONS = 200_000_000  # by default: a few minutes
+CHECK_ITERATIONS = 2000  # a check that needs more is shown as unconverged
+
+
+def run(inputs: Inputs) -> Result:
+    values = inputs.values
+    inputs.progress(0.02, "Counting by area and period")
+    counts = counting.read(inputs)
+    pictures.check(values, counts.labels, counts.table.names)
+    model = form.model_of(values).on(counts.panel)
+    most = values["iterations"] or min(MOST_CELL_ITERATIONS // counts.panel.observed.size, fitting.MOST_ITERATIONS)
+    has_checks = values["checks"] == "all"
+    try:
+        fit = fitting.fit(
+            counts.panel,
+            model,
+            inputs.seed,
+            most_iterations=most,
+            progress=lambda share: inputs.progress(0.08 + share * (0.32 if has_checks else 0.8), "Fitting the model"),
+        )
+    except TooDense:
+        raise Refusal("The areas have too many neighbours for this model. Use those that share a border.") from None
+    rungs, variants = _checks(inputs, counts, model) if has_checks and fit.converged else ([], {})
+
+    inputs.progress(0.9, "Drawing the maps")
+    risk, standing, trend = tables.risk(counts, fit), tables.standing(counts, fit), tables.trend(counts, fit)
+    parameters, draws, terms = tables.parameters(counts, fit), tables.draws(counts, fit), tables.terms(fit)
+    checks = [
+        *[tables.ladder([*rungs, fit])] * bool(rungs),
+        *[tables.sensitivity(counts, fit, variants)] * bool(variants),
+    ]
+    outputs: list[Output] = []
+    if fit.converged:
+        outputs += pictures.of_run(counts.table, risk, standing, trend, values)
+    else:
+        outputs.append(pictures.trace(draws, parameters.frame.sort("rhat", nulls_last=False)["parameter"][-1]))
+    outputs += [risk, standing, trend, terms, parameters, *checks, draws]
+    outputs += [one for one in showing.neighbour_outputs(counts.table) if isinstance(one, Table)]
+    if not fit.converged:
+        outputs = tables.unconverged(outputs)
+    return Result(findings.of(counts, fit, standing.frame, parameters.frame, checks), outputs)
+
+
+def _checks(inputs: Inputs, counts: Counts, model: Model) -> tuple[list[Fit], dict[str, Fit]]:
+    simpler = [comparison.Variant(tables.named(one), one) for one in comparison.ladder(model)]
+    others, fits = comparison.sensitivity(model), []
+    every = [*simpler, *others]
+    for at, (label, one, dispersion) in enumerate(every):
+
+        def progress(share: float, at: int = at, label: str = label) -> None:
+            inputs.progress(0.4 + 0.5 * (at + share) / len(every), f"Checking it against: {label}")
+
+        options = {"keep_risks": False, "dispersion": dispersion, "most_iterations": CHECK_ITERATIONS}
+        fits.append(fitting.fit(counts.panel, one, inputs.seed + 1 + at, progress=progress, **options))  # type: ignore[arg-type]
+    return fits[: len(simpler)], {one.label: fit for one, fit in zip(others, fits[len(simpler) :], strict=True)}

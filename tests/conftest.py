@@ -27,7 +27,7 @@ def _set_up_django():
     """Only this process is pointed at the test services, so a command that a test starts finds its own folder's."""
     os.environ.update(SERVICES.environ(), DJANGO_SETTINGS_MODULE="dmap.settings", DJANGO_ALLOW_ASYNC_UNSAFE="1")
     django.setup()
-    for name in SERVICES.environ().keys() - {"DMAP_DATA"}:
+    for name in SERVICES.environ().keys() - {"DMAP_DATA", "NUMBA_CACHE_DIR"}:
         del os.environ[name]
 
     from django.conf import settings

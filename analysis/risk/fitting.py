@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from analysis.risk import graph
 from analysis.risk.chains import Chains
@@ -34,7 +35,7 @@ class Fit:
     names: list[str]  # of the parameters
     draws: Floats  # by iteration, chain and parameter
     parameters: Summary
-    levels: Summary  # exp(alpha + g)
+    time: Summary  # exp(g)
     mean_risk: Floats
     u: Floats  # no row, one row, or a row for each period
     variances: dict[str, float]
@@ -63,6 +64,7 @@ class Fit:
         return Summary(*(field[self.names.index(name)] for field in self.parameters))
 
 
+@threadpool_limits.wrap(1)
 @np.errstate(all="ignore")  # a wild proposal overflows, and is rejected for it
 def fit(
     panel: Panel,
@@ -115,7 +117,7 @@ def fit(
         names=tally.names,
         draws=tally.parameters.copy(),
         parameters=parameters,
-        levels=summarise(tally.levels(), logs=True),
+        time=summarise(tally.g(), logs=True),
         mean_risk=tally.mean_risk()[:, back],
         u=tally.mean_u()[:, back],
         variances=tally.variances(),
@@ -124,6 +126,12 @@ def fit(
         iterations=chains.iterations,
         sampling_s=sampling_s,
     )
+
+
+def compile_now() -> None:
+    """Fill numba's cache, so that the first real fit does not wait for it."""
+    ones = np.ones((2, 2))
+    fit(Panel(ones, ones, np.array([[0, 1]])), Model(), 0, most_iterations=0)
 
 
 def _check_risks(log_risks: NDArray, is_last: bool) -> tuple[float, Summary | None]:

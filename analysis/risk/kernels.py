@@ -264,7 +264,12 @@ def push(
                 _add(row, x[periods + j], design.covariates[j, t])
             _add(total, 1.0, row)
 
-        v, z_v, scale_v, weight = x[design.at_v : design.at_d], z[design.at_v :], scale[design.at_v :], root.weight[chain]
+        v, z_v, scale_v, weight = (
+            x[design.at_v : design.at_d],
+            z[design.at_v :],
+            scale[design.at_v :],
+            root.weight[chain],
+        )
         for i in range(len(v)):
             v[i] = scale_v[i] * (z_v[i] - scale_v[i] * weight[i] * total[i])
         for t in range(periods):

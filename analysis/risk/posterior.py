@@ -100,7 +100,9 @@ class Posterior:
         kernels.prior(self.design, self.pattern, frame.all_sds, 0.0, self._centre, frame.shift, self._prior)
         kernels.pull(*self._given, frame.root, self._centre_mean, frame.shift, self._zero)
         jacobian = np.log(frame.root.scale, out=self._moved).sum(axis=1) - frame.root.log_level
-        frame.log_density[:] = jacobian + self.model.sd_prior(sds, self.model.random_terms) - np.log(sds) @ self._freedom
+        frame.log_density[:] = (
+            jacobian + self.model.sd_prior(sds, self.model.random_terms) - np.log(sds) @ self._freedom
+        )
 
     def evaluate(self, frame: Frame, point: Point) -> None:
         """Fill in the point from its z. The part of z that G ignores is given a standard normal density."""

@@ -76,10 +76,9 @@ class Tally:
     def log_risks(self) -> np.ndarray:
         return self._log_risks[: self.kept]
 
-    def levels(self) -> Floats:
-        """Draws of alpha + g."""
+    def g(self) -> Floats:
         cosines = self._posterior.design.cosines
-        return self._fixed[: self.kept, :, : len(cosines)] @ cosines.T
+        return self._fixed[: self.kept, :, 1 : len(cosines)] @ cosines[:, 1:].T
 
     def mean_risk(self) -> Floats:
         return self._sums[1].mean(axis=0) / self.seen / np.exp(self._posterior.offset)
@@ -93,7 +92,7 @@ class Tally:
         centred = covariates - covariates.mean(axis=1, keepdims=True)
         betas = self._fixed[: self.kept, :, len(self._best) :]
         found = dict(zip("uvd", self._squares.mean(axis=1) / self.seen, strict=True))
-        found["g"] = self.levels().var(axis=2).mean()
+        found["g"] = self.g().var(axis=2).mean()
         found["x"] = np.vecdot(betas @ (centred @ centred.T), betas).mean() / self._best.size
         return {term: float(found[term]) for term in self._posterior.model.terms}
 

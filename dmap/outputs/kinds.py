@@ -69,6 +69,7 @@ class Chart:
     series: Sequence[Series]
     unit: str
     notes: Sequence[str] = ()
+    from_zero: bool = True  # bars need it
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -12,9 +12,10 @@ COLOURS = ("#5b8fd6", "#c2410c", "#0f766e", "#86198f")
 
 
 def ticks(chart: Chart) -> list[float]:
-    """A few round values that take in zero and everything drawn."""
+    """A few round values that take in everything drawn, and usually zero."""
     drawn = [value for one in chart.series for value in (*one.values, *one.low, *one.high) if value is not None]
-    low, high = min([0, *drawn]), max([0, *drawn])
+    drawn += [0] * (chart.from_zero or len(set(drawn)) < 2)
+    low, high = min(drawn), max(drawn)
     if low == high:
         return [0, 1]
     power = 10 ** math.floor(math.log10((high - low) / 5))

@@ -15,6 +15,7 @@ from dmap.errors import Refusal
 from dmap.runtime import locks
 from dmap.runtime.folder import prepare, secret, subfolder
 from dmap.runtime.postgres import Postgres
+from dmap.runtime.programs import cache_folder
 from dmap.runtime.redis import Redis, redis_urls
 
 __all__ = ["Services", "redis_urls", "running"]
@@ -32,7 +33,7 @@ class Services:
         self._environ = {
             "DMAP_DATA": str(folder),
             "MPLCONFIGDIR": os.environ.get("MPLCONFIGDIR") or str(folder / "cache" / "matplotlib"),
-            "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or str(folder / "cache" / "numba"),
+            "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or str(_shared_cache(folder) / "numba"),
         }
         postgres, redis = self._servers
         if url := os.environ.get("DATABASE_URL"):
@@ -82,6 +83,11 @@ class Services:
 def running(folder: Path, durable: bool = True) -> AbstractContextManager[Services]:
     """Use the folder's services. `durable=False` turns fsync off, for tests, if this call starts the database."""
     return Services(prepare(folder), durable).running()
+
+
+def _shared_cache(folder: Path) -> Path:
+    """Compiled code holds no data, so data folders share it where they can."""
+    return cache_folder() if os.access(cache_folder(), os.W_OK) else folder / "cache"
 
 
 def _socket_folder(folder: Path) -> Path:

@@ -116,7 +116,7 @@ export function paint(map, description, { onChoose, panel = "" } = {}) {
     const placing = isPoint ? { direction: "top", offset: [0, -mark.radius] } : { sticky: true };
     if (said(mark)) drawn.bindTooltip(() => html("span", said(mark)), placing);
     if (choose) drawn.on("click", () => choose(mark));
-    group.addLayer(drawn);
+    group.addLayer(Object.assign(drawn, { mark }));
   }
   if (keys.some((key) => ["area", "shade"].includes(key.symbol))) group.addLayer(tileLayer(true));
   return group.addTo(map);

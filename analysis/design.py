@@ -1,4 +1,4 @@
-"""What makes a set of variables unfit to be modelled. Each is a column of `x`."""
+"""Preparing variables for a model, and what makes them unfit for one. Each is a column of `x`."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,10 @@ EXACT = 1e-6  # of a variable's spread: what rounding in a file leaves of an exa
 
 def is_constant(values: NDArray) -> bool:
     return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
+
+
+def with_ones(x: NDArray) -> NDArray:
+    return np.column_stack([np.ones(len(x)), x])
 
 
 def standardised(x: NDArray) -> NDArray:
@@ -21,6 +25,10 @@ def collinear(x: NDArray) -> list[int]:
         multiples = np.linalg.solve(triangle[:last, :last], triangle[:last, last])
         return [*np.flatnonzero(np.abs(multiples) > 100 * EXACT).tolist(), int(last)]
     return []
+
+
+def nearly_collinear(x: NDArray) -> list[int]:
+    return np.flatnonzero(inflation(x) > 10).tolist()
 
 
 def inflation(x: NDArray) -> NDArray:

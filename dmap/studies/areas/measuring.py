@@ -104,7 +104,7 @@ class Ground:
                 f'The variable "{variable.label}" has no {"complete " * covered.overlaps}data{when}. '
                 f"{' '.join(covered.notes)} Change the dates, or leave it out."
             )
-        if lacking:
+        if lacking and (own.records, own.source) != (study.records, study.source):
             self.notes.append(f"The {NOUNS[own.records]} do not cover the whole period. {' '.join(covered.notes)}")
         if missed := (counts := counting.by_area(chosen, self.clearance, self.layer)).unlocated + counts.outside:
             self.notes.append(f'Of "{variable.label}", {missed:,} of {counts.total:,} are in no area that has data.')

@@ -8,7 +8,7 @@ from analysis import design
 from analysis.classes import show
 from dmap.outputs.kinds import Findings, numbers
 from dmap.studies.areas import explaining
-from dmap.studies.areas.explaining import listed, per_cent, said_p
+from dmap.studies.areas.explaining import capitalised, listed, per_cent, said_p
 from dmap.studies.areas.table import AreaTable, areas, some
 from dmap.studies.declared.regression import tables
 from dmap.studies.declared.regression.fitting import Fitted, Model
@@ -43,10 +43,14 @@ def _doubts(fitted: Fitted, label: str) -> list[str]:
         "allowing for neighbours": fitted.spatial,
         "without the influential areas": fitted.refit,
     }
-    sign = _quoted(fitted).estimate_of(label)
-    return [
-        how for how, one in checks.items() if one and (one.p_of(label) >= LEVEL or one.estimate_of(label) * sign < 0)
-    ]
+    quoted = _quoted(fitted)
+    is_marginal = quoted.p_of(label) * len(fitted.design.table.variables) >= LEVEL
+    doubts = [how for how, one in checks.items() if one and not _holds(one, quoted, label)]
+    return ["allowing for the number of variables tried"] * bool(is_marginal) + doubts
+
+
+def _holds(check: Model, quoted: Model, label: str) -> bool:
+    return bool(check.p_of(label) < LEVEL and check.estimate_of(label) * quoted.estimate_of(label) > 0)
 
 
 def _headline(fitted: Fitted, linked: list[str]) -> str:
@@ -79,13 +83,12 @@ def _link(fitted: Fitted, label: str) -> str:
     else:
         unit = fitted.design.transform.wording.format(unit)
     low, high = sorted(np.abs(change[1:]))
-    effect = f"{show(abs(change[0]))}{sign} {'higher' if change[0] > 0 else 'lower'}"
+    effect = f"{show(abs(change[0]))}{sign} {_more(table, unit, change[0] > 0)}"
     sure = f"95% interval {show(low)}{sign} to {show(high)}{sign}; {said_p(quoted.p_of(label))}"
-    said = f"With the rest equal, {size:,g} more in {label} goes with {effect} {unit} ({sure})."
+    said = f"{capitalised(label)}: with the rest equal, {size:,g} more goes with {effect} ({sure})."
     if doubts := _doubts(fitted, label):
         return f"{said} This is not firm: it does not hold {' or '.join(doubts)}."
-    sign_of = quoted.estimate_of(label)
-    held = sum(year.p_of(label) < LEVEL and year.estimate_of(label) * sign_of > 0 for year in fitted.years)
+    held = sum(_holds(year, quoted, label) for year in fitted.years)
     return said + f" It holds in {held} of {len(fitted.years)} years taken singly." * bool(fitted.years)
 
 
@@ -96,14 +99,15 @@ def _fit(fitted: Fitted) -> list[str]:
 
 
 def _what_if(fitted: Fitted, linked: list[str]) -> list[str]:
-    """For the clearest link with something that can be counted, such as bars."""
+    """For a firm link with something that is counted one by one, such as bars."""
     table, frame = fitted.design.table, tables.what_if(fitted).frame.fill_nan(None)
     for label in linked:
-        _, _, value, size, fewer, expected, _ = frame.filter(variable=label).row(0)
-        if label in table.counts and fewer is not None and not _doubts(fitted, label):
+        _, _, value, size, fewer, expected, more = frame.filter(variable=label).row(0)
+        if label in table.counts and size == 1 and not _doubts(fitted, label):
+            other = f"one more, {show(more)}" if fewer is None else f"one fewer, {show(fewer)}"
             return [
-                f"With {value:,g} {label}, {fitted.profile[0]} is expected to have {show(expected)} {table.y_label}; "
-                f"one like it with {size:,g} fewer, {show(fewer)}."
+                f"{capitalised(fitted.profile[0])} ({label}: {value:,g}) is expected to have {show(expected)} "
+                f"{table.y_label}; an area like it with {other}."
             ]
     return []
 
@@ -114,6 +118,8 @@ def _neighbours(fitted: Fitted) -> list[str]:
     figures = f"Moran's I {moran.statistic:.2f}, {said_p(moran.p)}"
     if fitted.spatial:
         name = fitted.spatial.name.lower()
+        if moran.p >= LEVEL:
+            return [f"One test hints that neighbours are related, so each link was checked in a {name} model."]
         return [
             f"What is left over is related between neighbours ({figures}), so each link was checked in a {name} model."
         ]

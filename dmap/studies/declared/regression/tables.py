@@ -113,7 +113,8 @@ def _side_by_side(name: str, title: str, models: Sequence[Model], notes: list[st
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    """With a true minus sign, since a spreadsheet takes text that starts with a hyphen for a formula."""
+    return "−" * bool(value < 0) + (f"{abs(value):,.0f}" if abs(value) >= 1000 else f"{abs(value):.4g}")
 
 
 def _stars(p: float | None) -> str:

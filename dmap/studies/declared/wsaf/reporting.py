@@ -25,10 +25,14 @@ class Shown(NamedTuple):
 
     at: int
     title: str
-    unit: str
+    sign: str  # "%", or nothing
+    meaning: str  # words that follow a value
     values: Floats
     overall: float
     reach: float  # the SD of what its variation adds to the fit
+
+    def said(self, value: float) -> str:
+        return f"{'+' * bool(value > 0)}{show(value)}{self.sign}"
 
 
 def result(table: AreaTable, fitted: Fitted) -> Result:
@@ -42,9 +46,9 @@ def result(table: AreaTable, fitted: Fitted) -> Result:
             f"coefficient_{one.at}",
             one.title,
             one.values,
-            unit=one.unit,
+            unit=f"{'Per cent' if one.sign else 'Change'} {one.meaning}" if one.at or not one.overall else one.meaning,
             diverging=bool(one.values.min() < 0 < one.values.max()),
-            notes=[f"One regression for all areas gives {show(one.overall)}."] * bool(one.at),
+            notes=[f"One regression for all areas gives {one.said(one.overall)}."] * bool(one.at),
         )
     ]
     quantiles = np.quantile(found.coefficients, [0, 0.25, 0.5, 0.75, 1], axis=0)
@@ -83,20 +87,19 @@ def result(table: AreaTable, fitted: Fitted) -> Result:
 
 def _shown(table: AreaTable, fitted: Fitted, at: int) -> Shown:
     found, x = fitted.filtered, table.x[:, 0]
+    sign, scale = ("%", per_cent) if fitted.is_count else ("", np.asarray)
     if at:
         label = list(table.variables)[at - 1]
         size, reach = explaining.step(table, label), found.coefficients[:, at].std() * x[:, at - 1].std()
-        values = size * np.r_[found.coefficients[:, at], found.overall[at]]
-        values, change = (per_cent(values), "Per cent change") if fitted.is_count else (values, "Change")
-        unit = f"{change} in {fitted.y_label} with {size:,g} more"
-        return Shown(at, f"The link with {label}", unit, values[:-1], values[-1], reach)
+        values = scale(size * np.r_[found.coefficients[:, at], found.overall[at]])
+        meaning = f"in {fitted.y_label} for {size:,g} more"
+        return Shown(at, f"The link with {label}", sign, meaning, values[:-1], values[-1], reach)
     if fitted.method != "additive":
         values = found.coefficients[:, 0]
-        return Shown(0, "The level (intercept)", capitalised(fitted.y_label), values, found.overall[0], values.std())
+        return Shown(0, "The level (intercept)", "", fitted.y_label, values, found.overall[0], values.std())
     above = (found.coefficients - found.overall) @ np.r_[1, x.mean(axis=0)]
-    title = "The level" + ", once the variables are allowed for" * bool(table.variables)
-    unit = f"{'Per cent' if fitted.is_count else capitalised(fitted.y_label)} above or below the overall level"
-    return Shown(0, title, unit, per_cent(above) if fitted.is_count else above, 0, above.std())
+    title = "The level" + ", with the variables allowed for" * bool(table.variables)
+    return Shown(0, title, sign, "against the overall level", scale(above), 0, above.std())
 
 
 def _says(table: AreaTable, fitted: Fitted, varying: list[Shown]) -> list[str]:
@@ -104,36 +107,33 @@ def _says(table: AreaTable, fitted: Fitted, varying: list[Shown]) -> list[str]:
     what = ["the level", *(f"the link with {label}" for label in labels)]
     used = f"This used {METHODS[fitted.method]}" + (f", because {fitted.why}." if fitted.why else ".")
     where = f"{fitted.y_label} across {areas(len(table.names))}"
-    if not varying:
-        says = [
-            f"Nothing varies: one regression describes {where} as well as coefficients that change from place to place."
+    chance = said_p(fitted.variation_p)
+    if not varying and fitted.variation_p >= LEVEL:
+        return [
+            f"Nothing varies: one regression describes {where} as well as any that changes from place to place.",
+            f"Neighbouring areas depart from it together no more than by chance ({chance}). {used}",
         ]
-        if fitted.variation_p >= LEVEL:
-            says.append(
-                f"Neighbouring areas depart from it together no more than by chance ({said_p(fitted.variation_p)})."
-            )
-        else:
-            says.append(
-                f"Neighbouring areas do depart from it together ({said_p(fitted.variation_p)}), but too little for "
-                "the filter to predict them any better."
-            )
-        return [*says, used]
+    if not varying:
+        advice = " The additive method may do better." * (fitted.method != "additive")
+        return [
+            f"Nothing varies enough to map: for {where}, the filter predicts no better than one regression.",
+            f"Neighbouring areas do depart from that regression together ({chance}). {used}{advice}",
+        ]
 
     clear = [one for one in varying if one.reach >= SLIGHT * varying[0].reach]
     changing = f"{explaining.listed([what[one.at] for one in clear])} {'changes' if len(clear) == 1 else 'change'}"
     if fitted.variation_p < LEVEL:
-        says = [f"For {where}, {changing} from place to place, beyond chance ({said_p(fitted.variation_p)})."]
+        says = [f"For {where}, {changing} from place to place, beyond chance ({chance})."]
     else:
         says = [
-            f"Nothing varies beyond chance ({said_p(fitted.variation_p)}). For {where} the filter has it that "
+            f"Nothing varies beyond chance ({chance}). For {where} the filter has it that "
             f"{changing}, but that may be noise."
         ]
     for one in clear:
         (low, high), order = np.quantile(one.values, [0.05, 0.95]), np.argsort(one.values, kind="stable")
         says.append(
-            f"{one.title} runs from {show(low)} to {show(high)} in nine areas out of ten ({one.unit[:1].lower()}"
-            f"{one.unit[1:]}). It is highest in {some(table.named(order[:-4:-1]))}, "
-            f"and lowest in {some(table.named(order[:3]))}."
+            f"{capitalised(what[one.at])} runs from {one.said(low)} to {one.said(high)} {one.meaning} in nine areas "
+            f"out of ten. It is highest in {some(table.named(order[:-4:-1]))}; lowest in {some(table.named(order[:3]))}."
         )
     if slight := [what[one.at] for one in varying[len(clear) :]]:
         says.append(f"Varying only slightly: {explaining.listed(slight)}.")

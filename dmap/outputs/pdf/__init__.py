@@ -194,7 +194,7 @@ def _shares(table: Rows) -> list[float]:
     ]
     shares = [min(length, 80) ** 0.7 if length > SHORT_CELL else 0.0 for length in longest]
     if not any(shares):
-        shares[0 if table.over else longest.index(max(longest))] = 1.0
+        shares[max(range(len(longest)), key=lambda place: (place not in table.right, longest[place]))] = 1.0
     return shares
 
 

@@ -132,7 +132,7 @@ def render(document: Document, agency: Agency | None = None) -> bytes:
         }
         (folder / "document.json").write_text(json.dumps(_printable(data)))
         template = str(shutil.copy(Path(__file__).with_name("document.typ"), folder))
-        return typst.compile(template, root=name, font_paths=_fonts(), ignore_system_fonts=True)  # type: ignore[return-value]
+        return typst.compile(template, root=name, font_paths=_fonts(), ignore_system_fonts=True)
 
 
 def day(when: date) -> str:

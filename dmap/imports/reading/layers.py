@@ -1,5 +1,7 @@
 """Every kind of row but calls, incidents and arrests."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import shapely
@@ -16,6 +18,8 @@ Fields = dict[str, pl.Series]
 
 # The American Community Survey's codes for an estimate or a margin that it could not compute.
 CENSUS_SENTINELS = [-111_111_111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
+# What databases and spreadsheets store for an unknown date. As a birth date, one would make namesakes one person.
+_STAND_INS = [date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1), date(1901, 1, 1)]
 _SHAPE_NAMES = {1: "line", 2: "area", None: "shape"}
 
 
@@ -130,7 +134,8 @@ class LayerReader:
         return cells.ungrouped(cells.label(name))
 
     def _date(self, chunk: Chunk, name: str) -> pl.Series:
-        return chunk.unless_unread(name, self.calendar.plain_dates(chunk.field(name)))
+        days = self.calendar.plain_dates(chunk.field(name))
+        return chunk.unless_unread(name, days.set(days.is_in(_STAND_INS).fill_null(False), None))
 
     def _shapes(self, chunk: Chunk, dimension: int | None) -> pl.Series:
         wkb = self._wkb(chunk, dimension)

@@ -121,6 +121,7 @@ def test_properties(load):
     text += '0012003,OAK LLC,9 ELM ST,411-5 OAK ST,"$81,500",6/19/98\n'
     row = load(text, "properties").rows.select("parcel", "owner", "address", "value", "sale_date").row(0)
     assert row == ("0012003", "OAK LLC", "411-5 OAK ST", 81_500, date(1998, 6, 19))
+    assert load(text.replace("6/19/98", "1/1/1900"), "properties").rows["sale_date"].to_list() == [None]
 
 
 def test_persons(load):

@@ -54,6 +54,24 @@ class Chart:
     def most(self) -> int:
         return max(bar.count or 0 for bar in self.bars)
 
+    @property
+    def paths(self) -> dict[str, str]:
+        """SVG outlines by style, in a box 50 high with 10 across for each bar."""
+        paths = {"gap": "", "whole": "", "partial": ""}
+        for index, bar in enumerate(self.bars):
+            if bar.count is None:
+                paths["gap"] += f"M{10 * index} 0h10v50h-10z"
+            elif bar.height:
+                paths["partial" if bar.is_partial else "whole"] += f"M{10 * index + 1} 50h8v-{bar.height}h-8z"
+        return paths
+
+    @property
+    def numbers(self) -> list[tuple[str, str]]:
+        return [
+            (bar.label, "no data" if bar.count is None else f"{bar.count:,}" + " (part)" * bar.is_partial)
+            for bar in self.bars
+        ]
+
 
 def figures(known: History, agency: Agency) -> list[Figure]:
     """One for each kind of record that the agency has."""

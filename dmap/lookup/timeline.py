@@ -18,6 +18,7 @@ from dmap.records.categories import Described
 from dmap.records.models import Record, Version
 
 PAGE = 20
+LISTED_PARTS = 6
 MOST_PARTS = 200  # of one case
 KINDS = {"calls": "Call", "incidents": "Offence report", "arrests": "Arrest", "supplements": "Supplemental report"}
 _CALLS = {"officer": "Officer-initiated call", "administrative": "Administrative call"}
@@ -76,6 +77,21 @@ class Entry:
         return [group for group in ("violent", "weapons", "domestic") if group in groups]
 
     @property
+    def lines(self) -> list[tuple[Part, str, str]]:
+        """The first parts, each with a heading that gives its day and place where those differ, and its types."""
+        lead, lines = self.lead.record, []
+        for part in self.parts[:LISTED_PARTS]:
+            day, place, heading = part.record.local_date, part.record.location, part.kind
+            heading += f", {day.day} {day:%b %Y}" if day != lead.local_date else ""
+            heading += f", at {place.label or place.key}" if place.key not in ("", lead.location.key) else ""
+            lines.append((part, heading, part.types if len(part.types) <= 200 else f"{part.types[:199]}…"))
+        return lines
+
+    @property
+    def unlisted(self) -> int:
+        return max(len(self.parts) - LISTED_PARTS, 0)
+
+    @property
     def has_arrest(self) -> bool:
         return any(part.record.kind == "arrests" for part in self.parts)
 
@@ -112,7 +128,8 @@ def entries(ids: list[int], clearance: Clearance, agency: Agency) -> list[Entry]
     leads = {part.record.id: part for part in _parts(Q(id__in=ids), len(ids), clearance, agency)}
     cases = {case_of(part.record) for part in leads.values()} - {""}
     by_case = defaultdict(dict)
-    for part in [*_parts(Q(case_number__in=cases), MOST_PARTS * len(cases), clearance, agency), *leads.values()]:
+    others = _parts(Q(case_number__in=cases) & ~Q(id__in=ids), MOST_PARTS * len(cases), clearance, agency)
+    for part in [*others, *leads.values()]:
         by_case[case_of(part.record) or part.record.id][part.record.id] = part
     found = (leads[record] for record in ids if record in leads)
     return [Entry(lead, sorted(by_case[case_of(lead.record) or lead.record.id].values(), key=_order)) for lead in found]

@@ -145,6 +145,6 @@ def test_an_admins_whole_navigation_is_in_sight_on_a_phone(demo_site, visit):
     page = visit(demo_site, "admin", **PHONE)
     page.goto("/search/")
     links = page.get_by_role("navigation", name="Main").get_by_role("link").all()
-    assert len(links) >= 7 and fits(page)
+    assert len(links) >= 8 and fits(page)
     for link in links:
         expect(link).to_be_in_viewport(ratio=1)

@@ -20,7 +20,7 @@ def sound(selection: Selection, period: Span, like: date | None = None) -> list[
     days = np.arange(np.datetime64(period[0]), np.datetime64(period[1]) + 1)
     feeds = np.zeros(len(days), int)
     for first, last in spans:
-        feeds += (days >= first) & (days <= last)
+        feeds += (days >= np.datetime64(first)) & (days <= np.datetime64(last))
     drops = Coverage.objects.filter(source__in=sources, kind=selection.records, state=State.DROP)
     feeds[np.isin(days.astype("M8[M]"), np.array(drops.values_list("month", flat=True), "M8[M]"))] = 0
     if not feeds.any():

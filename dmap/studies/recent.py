@@ -67,8 +67,7 @@ def others(inputs: Inputs) -> list[str]:
 
 def too_few(counted: cells.Cells, needed: int) -> Refusal:
     chosen, covered = counted.selection, coverage.of(counted.selection)
-    found = (
-        f"{counted.counted:,} of the {noun(chosen)} can be used, and this study needs {needed} ({chosen.describe()})."
-    )
+    found = f"Only {counted.counted:,} of the {needed} needed" if counted.counted else f"No {noun(chosen)}"
+    found += f" can be placed on the map ({chosen.describe()})."
     cause = "Widen the dates or the filters." if covered.overlaps else " ".join(covered.notes[:2])
     return Refusal(" ".join([found, *counted.notes(), cause]))

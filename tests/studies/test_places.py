@@ -56,7 +56,7 @@ def incidents(*rows):
 def test_the_planted_hot_spots_are_found_with_their_change(truth, study):
     planted = truth.hot_spots[-3]
     first, last = planted.first, planted.first + timedelta(119)
-    found = study("hotspots", "category=robbery", f"from={first}", f"to={last}")
+    found = study("hotspots", "category=robbery", "category=aggravated assault", f"from={first}", f"to={last}")
     assert "calls from the public" in found["findings"][0] and "Only calls from the public" in found["left_out"][0]
     assert "500 ft wide, chosen automatically" in " ".join(found["findings"])
     status = {(False, True): "new", (True, True): "persistent", (True, False): "cooling"}
@@ -77,7 +77,7 @@ def test_a_marked_station_is_left_out_and_said_to_be(truth, study):
         return found, found["cells"]["count"][int(metres_from(truth.station, found["cells"]).argmin())]
 
     found, count = at_station()
-    assert "Hot because of one place" in found["cautions"][0]
+    assert "One place supplies most" in found["cautions"][0]
     busiest = found["hot_spots"].sort("at_one_place")["around"][-1]
     Pile.objects.create(key=Location.objects.filter(label=busiest).first().key)
     found, after = at_station()
@@ -192,7 +192,7 @@ def test_what_cannot_be_done_is_refused_with_its_reason(halved, study):
         ("hotspots", ["cell=500"], "is not a length"),
         ("hotspots", ["radius=5km"], "at most 10 cells"),
         ("hotspots", ["bandwidth=2m"], "give a bandwidth from"),
-        ("hotspots", ["within=50m of POINT(-87.5 41.81)"], "0 of the incidents can be used"),
+        ("hotspots", ["within=50m of POINT(-87.5 41.81)"], "No incidents can be placed"),
         ("near-repeat", ["days=90"], "must span more than"),
         ("displacement", [*OPERATION[1:3], "control=beats:West"], "beyond the target"),
         ("displacement", [*OPERATION[1:3], "control=suggested:3"], "no suggested area 3"),

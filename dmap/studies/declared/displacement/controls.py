@@ -60,7 +60,7 @@ def _shifted(target_m: BaseGeometry, reach_m: BaseGeometry, early: Cells, before
     from scipy.signal import fftconvolve
 
     grid = before.grid
-    ground = shapely.envelope(shapely.multipolygons(grid.squares_m([0, grid.share_inside.size - 1])))
+    ground = shapely.box(*shapely.total_bounds(grid.squares_m([0, grid.share_inside.size - 1])).tolist())
     target, reach = (grid.within(shape & ground).share_inside for shape in (target_m, reach_m))
     if not target.any():
         return []

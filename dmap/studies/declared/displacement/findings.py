@@ -14,8 +14,9 @@ FEW = 15  # in the target beforehand: below this even a fall of two thirds is wi
 
 def says(found: Evaluation, weighed: Weighed, control: str | None) -> list[str]:
     noun, before, after = recent.noun(found.everywhere), found.before, found.after
+    is_relative = weighed.target.fell and found.target.after >= found.scale * found.target.before
     said = [
-        _verdict(weighed),
+        _verdict(weighed) + " That is against what was expected: the target's own count did not fall." * is_relative,
         f"The target had {found.target.before:,} {noun} in {before.days:,} days before ({periods.said(before.ends)}) "
         f"and {found.target.after:,} in {after.days:,} days after ({periods.said(after.ends)}). "
         + _effect(weighed.target),

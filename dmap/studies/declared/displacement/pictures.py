@@ -18,7 +18,7 @@ from dmap.studies import periods, places
 from dmap.studies.declared.displacement.controls import Control
 from dmap.studies.declared.displacement.evaluation import Evaluation, Period, Weighed
 
-MOST_SIZED, MOST_PINS = 250, 1500  # places on one side; sized symbols would hide each other beyond the first
+MOST_SIZED, MOST_PINS = 250, 1000  # places on one side; sized symbols would hide each other beyond the first
 MARGIN_M = 150
 DOTS = (maps.Key("1", "circle", *POINT_COLOURS[0], 2.2), maps.Key("2 or more", "circle", *POINT_COLOURS[1], 3.2))
 

@@ -12,7 +12,7 @@ from dmap.agency import projection
 from dmap.errors import Refusal
 from dmap.geobase import grid as grids
 from dmap.geobase.grid import Grid
-from dmap.outputs.kinds import Findings, Result, Table
+from dmap.outputs.kinds import Findings, Output, Result, Table
 from dmap.records import cells
 from dmap.records.coverage import Span
 from dmap.studies import periods, places, recent
@@ -63,7 +63,7 @@ def compute(inputs: Inputs) -> Result:
         f"neighbours within {apart} (Gi*); at most 1 in 20 of those marked is expected to be chance."
     )
     smoothing = cells.bandwidth_note(bandwidth, agency, not values["bandwidth"])
-    outputs = [
+    outputs: list[Output] = [
         pictures.hot_spots(trend, found, now, earlier, inputs, [method, *now.coarse_notes()]),
         *smoothed.maps(earlier, inputs, smoothing),
         spots.table(found),

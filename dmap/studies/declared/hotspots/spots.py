@@ -105,5 +105,5 @@ def cautions(found: pl.DataFrame) -> list[str]:
     advice = "If that is a police station, a hospital or a default point, mark it under Geocoding and run this again."
     return [
         f"{said} {advice}"
-        for said in _named(piled, "Hot because of one place", "{at_one_place:,} of the {nearby:,} near it")
+        for said in _named(piled, "One place supplies most of what is near it", "{at_one_place:,} of {nearby:,}")
     ]

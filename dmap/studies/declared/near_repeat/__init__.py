@@ -109,7 +109,7 @@ def _sentences(
             f"({observed:,} pairs, where chance gives {expected:,.{0 if expected >= 10 else 1}f})"
         )
 
-    raised = np.flatnonzero(lasting_days)
+    raised = np.flatnonzero(lasting_days).tolist()
     where = f"within {far[raised[-1] - 1]}" if raised[-1] else "at the same address"
     said = [f"One event makes another more likely {where}, for up to {_days(lasting_days.max())} ({basis})."]
     said += [f"{'At the same address' if not row else f'From {rows[row]} away'}, {excess(row)}." for row in raised]
@@ -162,6 +162,12 @@ def _table(tested: "Knox", rows: list[str], columns: list[str]) -> Table:
     return Table("knox", "Pairs by distance and time (Knox table)", frame, notes)
 
 
+def warm() -> None:
+    from analysis import knox
+
+    knox.knox(np.zeros(2), np.zeros(2), np.arange(2), np.arange(2), np.ones(1), np.ones(1, int), 1, 0)
+
+
 STUDY = Study(
     name="near-repeat",
     title="Near repeats",
@@ -171,4 +177,5 @@ STUDY = Study(
     ),
     form=Form,
     compute=compute,
+    warm=warm,
 )

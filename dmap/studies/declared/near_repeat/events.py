@@ -65,7 +65,7 @@ def _read(inputs: Inputs, counted: cells.Cells, spans: list[Span]) -> Events:
     is_first = pl.struct("address", "start", *point).is_first_distinct()
     distinct = dated.sort("day", "location").filter(is_first)
     numbers = {
-        "Left out: {0:,} of the {1}, dated only to the month.": frame["weight"].sum() - dated["weight"].sum(),
+        "Left out: {0:,} of the {1}, dated only to the month.": int(frame["weight"].sum()) - int(dated["weight"].sum()),
         "Counted as one event with another of the same place and starting time: {0:,} of the {1}.": (
             dated["weight"].sum() - distinct.height
         ),

@@ -41,8 +41,8 @@ def of(inputs: Inputs, lasting_days: NDArray, edges_m: NDArray) -> Zones:
     is_live[:, 0] &= found["address"].to_numpy() >= 0
     band = (is_live * np.arange(len(lasting_days))).max(axis=1)  # the outermost
     found = found.with_columns(
-        radius_m=np.r_[0, edges_m][band], until=pl.col("day") + pl.duration(days=pl.Series(lasting_days[band] - 1))
-    ).filter(is_live.any(axis=1))
+        radius_m=np.r_[0, edges_m][band], until=pl.col("day") + pl.duration(days=pl.lit(lasting_days[band] - 1))
+    ).filter(pl.Series(is_live.any(axis=1)))
     if found.is_empty():
         return _none(day, lasting_days)
     found = found.sort(pl.col("radius_m") > 0, "day", "radius_m", "location", descending=True).unique(

@@ -28,7 +28,7 @@ PERIODS = {
 DEFAULT_PERIOD = "28d"
 SHOWS = {
     "pins": "Pins",
-    "categories": "Pins by category",
+    "categories": "By category",
     "repeats": "Repeat places",
     "density": "Density",
     "grid": "Grid",

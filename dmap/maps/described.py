@@ -15,7 +15,7 @@ from dmap.maps.choices import Choice
 from dmap.maps.shows import Drawn, areas, density, grid, pins, repeats, streets, units
 from dmap.maps.window import Window, inside
 from dmap.outputs import maps
-from dmap.records import counting, coverage
+from dmap.records import counting, coverage, frames
 from dmap.records.models import Coverage, Source
 from dmap.records.selection import Selection
 
@@ -33,6 +33,7 @@ _TITLES = {
 }
 
 
+@frames.remembering()
 def describe(query: QueryDict, clearance: Clearance, *, ending: date | None = None, area: str = "") -> maps.Map:
     """The map that `/map/?QUERY` shows, complete for `map_drawing.png` or `outputs/map.html`. Its keys are in
     docs/map.md; for example `show=density&category=violent&last=28d&overlay=districts`.
@@ -123,7 +124,7 @@ def _outlined(described: maps.Map, selection: Selection) -> maps.Map:
         selection.area[0].replace(":", " ", 1) if len(selection.area) == 1 and not selection.within else "Selected area"
     )
     tolerance = max(2e-6, ground.length / 50_000)
-    outlined = described.with_outline(label[:1].upper() + label[1:], ground.simplify(tolerance), fit=False)
+    outlined = described.with_outline(label[:1].upper() + label[1:], ground.simplify(tolerance), "dashed", fit=False)
     return replace(outlined, bounds=bounds_of(ground))
 
 

@@ -19,7 +19,7 @@ from dmap.maps.choices import Choice
 from dmap.maps.models import SavedView
 from dmap.maps.shows import areas
 from dmap.maps.window import Window
-from dmap.records import counting, coverage, drawn
+from dmap.records import counting, coverage, drawn, frames
 from dmap.records.selection import Selection
 
 AUDIT_AGAIN_S = 600  # panning over one selection is one look at it
@@ -44,6 +44,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@frames.remembering()
 def marks(request: HttpRequest) -> HttpResponse:
     """The map's description; with `summary`, also the filters as they were understood, and the totals."""
     choice = _audited_choice(request)
@@ -69,6 +70,7 @@ def options(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@frames.remembering()
 def records(request: HttpRequest) -> HttpResponse:
     """The selected records: in a `box`, `at` a location's point, in a `unit` of the view, `unlocated`, or else all.
 
@@ -86,6 +88,7 @@ def records(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@frames.remembering()
 def table(request: HttpRequest) -> HttpResponse:
     """The figures of a view that counts by some unit, highest first."""
     choice = _audited_choice(request)
@@ -101,6 +104,7 @@ def table(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@frames.remembering()
 def times(request: HttpRequest) -> HttpResponse:
     """The histogram of the whole period, and the week of the step shown; with a `box`, of the records in it."""
     choice = _audited_choice(request)

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 import numpy as np
+import polars as pl
 import psycopg
 from django.core.cache import cache
 from django.core.exceptions import EmptyResultSet
@@ -13,12 +14,12 @@ from django.db.models import Max, Min, QuerySet
 from numpy.typing import NDArray
 
 from dmap.accounts.models import Clearance
-from dmap.agency.models import Agency
 from dmap.locations.models import PRECISIONS, Location
+from dmap.records import frames
+from dmap.records.frames import CACHE_S
 from dmap.records.models import Record, Records
 from dmap.records.selection import Selection
 
-CACHE_S = 24 * 3600
 MOST_MONTHS = 2400
 # The day is counted from 1970, and an unknown hour is -1.
 RECORD = np.dtype([("location", "i4"), ("codeset", "i4"), ("weight", "i4"), ("day", "i4"), ("hour", "i2")])
@@ -28,7 +29,12 @@ PLACE = np.dtype([("location", "i4"), ("lon", "f8"), ("lat", "f8"), ("precision"
 
 def months_of(selection: Selection) -> NDArray | None:
     """The months in which its records may lie; None if a mistyped year spreads them too far to go through."""
-    ends = Record.objects.filter(kind=selection.records).aggregate(first=Min("local_date"), last=Max("local_date"))
+
+    def read_ends() -> pl.DataFrame:
+        dates = Record.objects.filter(kind=selection.records).aggregate(first=Min("local_date"), last=Max("local_date"))
+        return pl.DataFrame([dates], dict.fromkeys(dates, pl.Date))
+
+    ends = frames.cached(("first and last", selection.records), read_ends).row(0, named=True)
     if ends["first"] is None:
         return np.array([], "M8[M]")
     first, last = max(ends["first"], selection.first or date.min), min(ends["last"], selection.last or date.max)
@@ -38,7 +44,7 @@ def months_of(selection: Selection) -> NDArray | None:
 
 def records(kind: str, clearance: Clearance, months: NDArray, layout: np.dtype = RECORD) -> NDArray:
     """All the records of a kind in these months that this clearance may see, in order of day."""
-    stem = f"records:{Agency.current().revisions}:{kind}:{clearance.restricted}:{layout.itemsize}"
+    stem = f"records:{frames.revisions()}:{kind}:{clearance.restricted}:{layout.itemsize}"
     keys = np.array([f"{stem}:{month}" for month in months.astype(str)], object)
     saved = cache.get_many(keys.tolist())
     missing = np.flatnonzero([key not in saved for key in keys])
@@ -72,19 +78,20 @@ def of(rows: Records, layout: np.dtype) -> NDArray:
     return found.take(np.argsort(found["day"], kind="stable"))
 
 
-def places(locations: NDArray) -> NDArray:
-    """The place of each of these locations, with NaN for the point of one that is unlocated."""
-    key = f"places:{Agency.current().revisions}"
-    by_id = np.frombuffer(cache.get(key, b""), PLACE)
-    # Ids only rise, and an import may have finished since the revisions were read.
-    if locations.max(initial=-1) >= len(by_id):
+def places(locations: NDArray) -> pl.DataFrame:
+    """The lon, lat and precision of each of these locations. One that is unlocated has no point."""
+
+    def by_id() -> pl.DataFrame:
         number = "array_position(ARRAY['{}'], precision) - 1".format("','".join(PRECISIONS))
-        columns = ("id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number)
-        known = read(Location.objects.all(), PLACE, *columns)
-        by_id = np.zeros(known["location"].max() + 1, PLACE)
-        by_id.put(known["location"], known)
-        cache.set(key, by_id.tobytes(), CACHE_S)
-    return by_id.take(locations)
+        known = read(Location.objects.all(), PLACE, "id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number)
+        rows = np.zeros(known["location"].max(initial=0) + 1, PLACE)
+        rows.put(known["location"], known)
+        precisions = pl.Series("precision", list(PRECISIONS), pl.Enum(list(PRECISIONS))).gather(rows["precision"])
+        return pl.DataFrame([*(pl.Series(axis, rows[axis], nan_to_null=True) for axis in ("lon", "lat")), precisions])
+
+    known = frames.held(("places",), by_id)
+    # Ids only rise, and an import may have finished since the revisions were read.
+    return (known if locations.max(initial=0) < len(known) else by_id())[locations]
 
 
 def read(rows: QuerySet[Any], kind: np.dtype, *expressions: str) -> NDArray:

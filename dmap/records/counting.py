@@ -1,9 +1,6 @@
 """The one counter. Records are counted by location; totals, pins and areas are all sums of those counts."""
 
-import hashlib
-import io
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import reduce
@@ -11,16 +8,16 @@ from functools import reduce
 import numpy as np
 import polars as pl
 import shapely
-from django.core.cache import cache
+from django.contrib.gis.geos import Polygon
 from numpy.typing import ArrayLike, NDArray
 
 from dmap import bulk
 from dmap.accounts.models import Clearance
-from dmap.agency.models import Agency
 from dmap.geobase import jurisdiction, shapes
 from dmap.geobase.models import Area, Layer
-from dmap.locations.models import PRECISIONS, Membership
-from dmap.records import columns, coverage, weighing
+from dmap.locations.models import Membership
+from dmap.records import columns, coverage, frames, weighing
+from dmap.records.frames import cached as cached
 from dmap.records.models import Record
 from dmap.records.selection import NOUNS, Selection
 
@@ -65,11 +62,7 @@ def by_location(selection: Selection, clearance: Clearance) -> pl.DataFrame:
         count, drawn = (np.bincount(location, each)[present] for each in (weight, weight.clip(0)))
         sums = pl.DataFrame({"location": present.astype(np.int32), "count": count, "drawn": drawn})
         sums = sums if weighing.is_weighed(selection) else sums.cast(pl.Int32)
-        places = columns.places(sums["location"].to_numpy())
-        return sums.with_columns(
-            *(pl.Series(axis, places[axis], nan_to_null=True) for axis in ("lon", "lat")),
-            precision=pl.Series(list(PRECISIONS), dtype=pl.Enum(list(PRECISIONS))).gather(places["precision"]),
-        )
+        return sums.hstack(columns.places(present))
 
     return cached(("by location", selection, clearance.restricted), count)
 
@@ -120,6 +113,14 @@ def among(numbers: NDArray, allowed: ArrayLike) -> NDArray:
     return table.take(numbers, mode="clip")
 
 
+def of_locations(known: pl.DataFrame, locations: pl.Series) -> pl.Series:
+    """From a frame of locations and a number for each, the number of each of these, or -1. Quicker than a join."""
+    ids, numbers = known.get_columns()
+    table = np.full(ids.to_numpy().max(initial=0) + 2, -1, np.int32)
+    table[ids.to_numpy()] = numbers.to_numpy()
+    return pl.Series(numbers.name, table.take(locations.to_numpy(), mode="clip"))
+
+
 def _where(found: NDArray, chosen: NDArray) -> NDArray:
     return found.take(np.flatnonzero(chosen))  # several times quicker than a mask, on rows with fields
 
@@ -144,7 +145,8 @@ def totals(selection: Selection, clearance: Clearance) -> Totals:
 
 def by_area(selection: Selection, clearance: Clearance, layer: Layer) -> AreaCounts:
     """Areas that the selection's own areas or shape leave out have no data, and those that it cuts a lower share."""
-    counts = by_location(selection, clearance).join(memberships(layer), on="location", how="left")
+    counts = by_location(selection, clearance)
+    counts = counts.with_columns(area=of_locations(memberships(layer), counts["location"]).replace(-1, None))
     areas = areas_within(Selection(area=selection.area, within=selection.within), layer)
     holds_any = pl.col("area").is_in(counts["area"].drop_nulls().unique().implode())
     has_data = (pl.col("share_inside") > 0) & (~pl.col("is_sliver") | holds_any) & coverage.of(selection).overlaps
@@ -171,15 +173,17 @@ def areas_within(limits: Selection, layer: Layer) -> pl.DataFrame:
         areas = bulk.read(stored.order_by("name").values_list("id", "name", "share_inside"), schema)
         if (ground := limits.shape()) is None:
             return areas.with_columns(is_sliver=False)
-        inside = jurisdiction.current()
-        ground = shapely.make_valid(ground if inside is None else ground.intersection(inside))
-        frame = shapes.read(stored, id=pl.Int32)
+        if (inside := jurisdiction.current()) is not None and not ground.is_empty:
+            ground = shapely.make_valid(ground.intersection(inside))
+        box = Polygon.from_bbox((0, 0, 0, 0) if ground.is_empty else ground.bounds)
+        box.srid = 4326
+        frame = shapes.read(stored.filter(shape__bboverlaps=box), id=pl.Int32)
         outlines = shapes.of(frame)
         shapely.prepare(ground)
         share = shapely.covers(ground, outlines).astype(float)
         cut = np.flatnonzero(shapely.intersects(ground, outlines) & (share == 0) & (shapely.area(outlines) > 0))
         share[cut] = shapely.area(shapely.intersection(outlines[cut], ground)) / shapely.area(outlines[cut])
-        areas = areas.with_columns(share_inside=pl.col("area").replace_strict(frame["id"], share))
+        areas = areas.with_columns(share_inside=pl.col("area").replace_strict(frame["id"], share, default=0.0))
         return areas.with_columns(is_sliver=pl.col("share_inside") < SLIVER)
 
     return cached(("areas", layer.id, limits), read)
@@ -188,7 +192,9 @@ def areas_within(limits: Selection, layer: Layer) -> pl.DataFrame:
 def memberships(layer: Layer) -> pl.DataFrame:
     """The area of each location that has one in this layer."""
     rows, pair = Membership.objects.filter(layer=layer), np.dtype([("location", "i4"), ("area", "i4")])
-    return cached(("memberships", layer.id), lambda: pl.from_numpy(columns.read(rows, pair, "location_id", "area_id")))
+    return frames.held(
+        ("memberships", layer.id), lambda: pl.from_numpy(columns.read(rows, pair, "location_id", "area_id"))
+    )
 
 
 def left_out_notes(selection: Selection, counts: Totals | AreaCounts) -> list[str]:
@@ -208,14 +214,3 @@ def left_out_notes(selection: Selection, counts: Totals | AreaCounts) -> list[st
         for name, number in numbers.items()
         if number
     ]
-
-
-def cached(identity: tuple, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-    """`identity` must hold all that the frame depends on, clearance included, apart from the revisions."""
-    key = f"frame:{Agency.current().revisions}:{hashlib.sha256(repr(identity).encode()).hexdigest()}"
-    if (saved := cache.get(key)) is not None:
-        return pl.read_ipc(io.BytesIO(saved))
-    frame, buffer = make(), io.BytesIO()
-    frame.write_ipc(buffer)
-    cache.set(key, buffer.getvalue(), columns.CACHE_S)
-    return frame

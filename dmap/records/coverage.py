@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dmap import bulk
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
-from dmap.records import volume
+from dmap.records import frames, volume
 from dmap.records.models import Coverage, Record, Source
 from dmap.records.selection import Selection
 
@@ -50,6 +50,11 @@ class Covered:
 
 
 def of(selection: Selection) -> Covered:
+    asked = ("coverage", selection.records, selection.source, selection.first, selection.last)
+    return frames.once(asked, lambda: _of(selection))
+
+
+def _of(selection: Selection) -> Covered:
     sources = {source: spans for source in selection.sources() if (spans := spans_of(source))}
     if not sources:
         return Covered(None, None, False, [f"No data: no {selection.records} have been imported."])

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from django.core.cache import cache
 from django.db.models import Q
-from rapidfuzz import process, utils
+from rapidfuzz import fuzz, process, utils
 from shapely.geometry.base import BaseGeometry
 
 from dmap.agency import projection
@@ -75,4 +75,6 @@ def _street(name: str) -> BaseGeometry:
 def street_names(like: str, most: int) -> list[str]:
     """As the street layer writes them, the most alike first."""
     names = list(Street.objects.exclude(name=None).order_by("name").values_list("name", flat=True).distinct())
-    return [str(name) for name, _, _ in process.extract(like[:100], names, processor=utils.default_process, limit=most)]
+    alike = process.extract(like[:100], names, scorer=fuzz.ratio, processor=utils.default_process, limit=most)
+    holding = sorted((str(name) for name in names if like.casefold() in str(name).casefold()), key=len)
+    return list(dict.fromkeys([*holding, *(str(name) for name, _, _ in alike)]))[:most]

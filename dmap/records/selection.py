@@ -18,7 +18,7 @@ from dmap.errors import Refusal
 from dmap.geobase import shapes
 from dmap.geobase.models import Area, Layer
 from dmap.locations.models import PRECISIONS, Location, Membership
-from dmap.records import categories, drawn, fields
+from dmap.records import categories, drawn, fields, frames
 from dmap.records.models import Code, CodeSet, Record, Records, Source
 
 NOUNS = {"calls": "calls", "incidents": "incidents", "arrests": "arrests", "supplements": "supplemental reports"}
@@ -87,6 +87,10 @@ class Selection:
 
     def codesets(self, clearance: Clearance) -> list[int] | None:
         """The ids of the sets of codes that its categories and initiators allow; None if it names neither."""
+        asked = ("codesets", self.category, self.initiator, clearance)
+        return frames.once(asked, lambda: self._codesets(clearance))
+
+    def _codesets(self, clearance: Clearance) -> list[int] | None:
         allowed = Q()
         if self.category:
             codes = [code for name in self.category for code in categories.codes_named(name, clearance)]
@@ -108,7 +112,7 @@ class Selection:
         return passing
 
     def areas(self) -> list[int]:
-        return [_area(text).id for text in self.area]
+        return frames.once(("areas", self.area), lambda: [_area(text).id for text in self.area])
 
     def shape(self) -> BaseGeometry | None:
         """The ground that its areas and its drawn shape leave, in longitude and latitude; None if it has neither."""

@@ -29,6 +29,11 @@ export async function refreshDrawer(url = tab && address(tab, { ...drawerLimits(
   else linked.innerHTML = answer.html;
   if (hadFocus) $("drawer").querySelector("[aria-expanded=true]").focus();
   if (tab === "records") linked.scrollTop = 0;
+  const week = linked.querySelector(".output-grid table");
+  if (week && week.offsetWidth > week.parentNode.offsetWidth) { // the shades alone fit, and the figures show on hover
+    week.classList.add("crowded");
+    for (const cell of week.querySelectorAll("td")) cell.title = cell.textContent;
+  }
   steps = answer.steps ?? [];
   $("stepper").hidden = steps.length < 2;
   const day = asked().get("step");

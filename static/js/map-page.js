@@ -28,6 +28,7 @@ async function refresh() {
   const isNew = query !== answered;
   if (isNew || followsView()) refreshDrawer();
   refreshOverlays();
+  if (!isNew) isFramed = false;
   if (!isNew && !answer.follows_view) return element.removeAttribute("aria-busy");
   if (isNew) answered = undefined;
   element.setAttribute("aria-busy", true);
@@ -140,11 +141,15 @@ function frame() {
 }
 
 function start() {
+  // What was all in view stays so when the drawer or a second map takes some of the room.
+  let wasWhole = !frame();
+  map.on("resize", () => wasWhole && frame() && fit(map, answer?.map.bounds ?? undefined));
   map.on("moveend", () => {
     element.setAttribute("aria-busy", true);
     clearTimeout(settling);
     settling = setTimeout(() => {
       settling = undefined;
+      wasWhole = !frame();
       history.replaceState(null, "", fragment());
       refresh();
     }, 40);

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.classes import MISSING, classify, natural_breaks
+from analysis.classes import MISSING, classify, mirrored_breaks, natural_breaks
 
 
 def labels(values, breaks=None):
@@ -56,3 +56,22 @@ def test_classes_are_in_order_and_none_is_empty(values):
 def test_an_outlier_among_many_values_keeps_its_own_class():
     values = np.r_[np.random.default_rng(1).uniform(1, 10, 50_000), 1e4]
     assert (classify(values).of_value == 4).sum() == 1
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("quantile", [2, 2, 2, 2, 2]),
+        ("equal", [8, 0, 1, 0, 1]),  # five classes of 19.8 from 1 to 100
+        ("deviation", [3, 5, 1, 1]),  # a mean of 18.6 and a deviation of 30.7 put breaks at 3.3, 33.9 and 64.6
+    ],
+)
+def test_each_method_fills_its_classes_as_worked_by_hand(method, expected):
+    values = [4, 4.5, 1, 2, 3, 6, 7, 8, 50, 100]
+    assert np.bincount(classify(values, method=method).of_value).tolist() == expected
+
+
+def test_a_rise_and_a_fall_of_one_size_are_equally_far_from_zero():
+    values = np.array([0, 1, 2, 3, 6, 7, 20, -1, -2, -3, -6, -7, -20])
+    places = classify(values, mirrored_breaks(values)).of_value
+    assert (places[1:7] - places[0]).tolist() == (places[0] - places[7:]).tolist() == [1, 1, 1, 2, 2, 3]

@@ -1,30 +1,14 @@
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from dmap.accounts.models import AuditEntry
 from dmap.jobs.models import Run
-from dmap.maps import choices, listing
+from dmap.maps import listing
 from dmap.records.models import Record
-
-VIEW = {"box": "-88.01,42.98,-87.95,43.02", "zoom": "14"}
-
-
-def ask(client, view="marks", status=200, **query):
-    defaults = VIEW | {"summary": 1} if view == "marks" else {}
-    answer = client.get(f"/map/{view}", defaults | query, HTTP_ACCEPT="application/json")
-    assert answer.status_code == status, answer.content
-    return answer.json()
-
-
-def marks(answer):
-    return answer["map"]["layers"][0]["marks"]
-
-
-def shading(answer):
-    return {mark["label"]: mark["value"] for mark in marks(answer)}
+from tests.maps.asking import VIEW, ask, marks, opened, shading, words
 
 
 def ids(answer):
@@ -36,17 +20,17 @@ def test_the_default_is_the_last_28_days_and_every_record_is_accounted_for(hamle
     assert [answer["filters"]["values"][end] for end in ("from", "to")] == ["2024-06-03", "2024-06-30"]
     assert sorted(mark["value"] for mark in marks(answer)) == ["1 incident", "2 incidents", "3 incidents"]
     # 6 drawn, 1 unlocated and 1 retraction
-    for words in (">6 incidents<", "1 of 6 incidents could not be located", "lowered by 1", "through 30 Jun 2024"):
-        assert words in answer["summary"]
+    for said in (">6 incidents<", "1 of 6 incidents could not be located", "lowered by 1", "through 30 Jun 2024"):
+        assert said in answer["summary"]
 
 
 def test_a_pin_opens_just_its_records_and_that_is_audited(hamlet, client_as):
     client = client_as("officer")
     pin = next(mark for mark in marks(ask(client)) if mark["value"] == "2 incidents")
-    opened = ask(client, "records", box=pin["link"].removeprefix("#records/"))
-    assert ids(opened) == ["A1", "A2"]
-    assert "Sun 30 Jun 2024, 22:00 to Mon 1 Jul 2024, 02:00" in opened["html"]
-    assert "&lt;b&gt;Open" in opened["html"]
+    listed = opened(client, pin)
+    assert ids(listed) == ["A1", "A2"]
+    assert "Sun 30 Jun 2024, 22:00 to Mon 1 Jul 2024, 02:00" in listed["html"]
+    assert "&lt;b&gt;Open" in listed["html"]
     trail = AuditEntry.objects.filter(who=client.user.username).order_by("id")
     assert [entry.action for entry in trail if entry.action.startswith("view")] == ["view map", "view records"]
     assert trail.last().subject == "records " + ",".join(str(Record.objects.get(key=key).id) for key in ("A1", "A2"))
@@ -54,8 +38,9 @@ def test_a_pin_opens_just_its_records_and_that_is_audited(hamlet, client_as):
 
 def test_unlocated_records_and_those_of_an_area_can_be_listed(hamlet, client_as):
     client = client_as("officer")
-    assert ids(ask(client, "records")) == ["LOST"]
-    assert ids(ask(client, "records", layer="beats", **{"in": "B2"})) == ["MINUS", "A3"]
+    assert ids(ask(client, "records", unlocated=1)) == ["LOST"]
+    beat = next(mark for mark in marks(ask(client, layer="beats")) if mark["label"] == "B2")
+    assert ids(opened(client, beat, layer="beats")) == ["MINUS", "A3"]
 
 
 def test_restricted_records_are_in_no_count_option_or_list(hamlet, client_as):
@@ -63,7 +48,13 @@ def test_restricted_records_are_in_no_count_option_or_list(hamlet, client_as):
         pins, areas = ask(client), ask(client, layer="beats")
         listed = ids(ask(client, "records", box=VIEW["box"]))
         named = [len(marks(ask(client, category=name))) for name in ("Arson", "restricted")]
-        return len(marks(pins)), len(pins["filters"]["categories"]), shading(areas)["B1"], len(listed), named
+        return (
+            len(marks(pins)),
+            len(pins["filters"]["categories"]["Categories"]),
+            shading(areas)["B1"],
+            len(listed),
+            named,
+        )
 
     # The cleared user goes first, so that whatever is cached holds the restricted records.
     assert seen(client_as("analyst", sees_restricted=True)) == (4, 4, "3", 6, [1, 1])
@@ -76,7 +67,7 @@ def test_zero_no_data_and_no_residents_are_kept_apart(hamlet, client_as):
     assert shading(counts) == {"B1": "2", "B2": "2", "B3": "0", "Suburb": "No data"}
     assert shading(rates) == {"B1": "4", "B2": "No residents", "B3": "0", "Suburb": "No data"}  # 2 of 500
     assert "1 of 6 incidents lies in no area" in counts["summary"]
-    cells = re.sub(r"\s+", " ", re.sub("<.*?>", " ", ask(client, "table", layer="beats", measure="rate")["html"]))
+    cells = words(ask(client, "table", layer="beats", measure="rate"))
     assert "B1 2 500 4.00 B3 0 100 0.00 B2 2 No residents Suburb No data" in cells
 
 
@@ -87,7 +78,7 @@ def test_a_period_without_data_is_not_zero(hamlet, client_as):
 
 
 def test_only_analysts_are_offered_an_export_and_it_has_the_dates_shown(hamlet, client_as):
-    assert "Export" not in ask(client_as("officer"))["summary"]
+    assert "export" not in ask(client_as("officer"))["summary"]
     summary = ask(client_as("analyst"), category="Robbery")["summary"]
     assert 'name="from" value="2024-06-03"' in summary
     assert 'href="/studies/?records=incidents&amp;category=Robbery&amp;from=2024-06-03&amp;to=2024-06-30"' in summary
@@ -104,7 +95,8 @@ def test_the_export_form_starts_an_export_of_the_same_selection(hamlet, client_a
 
 def test_a_bad_link_is_refused_by_name(hamlet, client_as):
     client = client_as("officer")
-    bad = {"box": "1,2,nan,4", "zoom": "25", "period": "ever", "layer": "wards", "measure": "mean", "category": "Zz"}
+    bad = {"box": "1,2,nan,4", "zoom": "25", "last": "ever", "layer": "wards", "measure": "mean", "category": "Zz"}
+    bad |= dict.fromkeys(("show", "classes", "breaks", "compare", "step", "cell", "frame", "weigh"), "1e99x")
     for key, value in bad.items():
         assert value in ask(client, status=400, **{key: value})["error"]
     assert "lower zoom" in ask(client, status=400, box="-180,-85,180,85")["error"]
@@ -114,7 +106,7 @@ def test_a_bad_link_is_refused_by_name(hamlet, client_as):
 def test_paging_reaches_each_record_once(hamlet, client_as, monkeypatch):
     monkeypatch.setattr(listing, "PAGE", 3)
     client = client_as("officer")
-    pages = [ask(client, "records", box=VIEW["box"], period="all", page=number) for number in (1, 2)]
+    pages = [ask(client, "records", box=VIEW["box"], last="all", page=number) for number in (1, 2)]
     assert [ids(page) for page in pages] == [["A1", "A2", "AWAY"], ["A3", "OLD"]]
     assert ["Older" in page["html"] for page in pages] == [True, False]
 
@@ -122,11 +114,6 @@ def test_paging_reaches_each_record_once(hamlet, client_as, monkeypatch):
 def test_an_empty_installation_says_what_to_do(db, client_as):
     assert "Ask an admin" in client_as("officer").get("/map/").text
     assert marks(ask(client_as("officer"))) == []
-
-
-@pytest.mark.parametrize(("last", "first"), [("2024-02-29", "2023-03-01"), ("2025-12-31", "2025-01-01")])
-def test_a_year_ends_on_its_last_day(last, first):
-    assert choices.first_day("year", date.fromisoformat(last)) == date.fromisoformat(first)
 
 
 @pytest.mark.parametrize(

@@ -5,18 +5,19 @@ import polars as pl
 import pytest
 
 from dmap.accounts.models import Clearance
-from dmap.maps import pins
 from dmap.maps.choices import Choice
+from dmap.maps.shows import pins
+from dmap.maps.window import Window, inside, parse_box
 from dmap.outputs.basemap.view import View, to_degrees, to_world
 from dmap.records.selection import Selection
 
-CHOICE = Choice(Selection("calls"), Clearance(), "all", None, "count")
+CHOICE = Choice(Selection("calls"), Clearance())
 
 
 def window(zoom, width=1400, height=900):
     x, y = to_world([-88, 43])[0] * 2**zoom
     (west, north), (east, south) = to_degrees(View(zoom, x - width / 2, y - height / 2, width, height).box()).tolist()
-    return pins.Window((west, south, east, north), zoom)
+    return Window((west, south, east, north), zoom)
 
 
 def scattered(box, places):
@@ -43,8 +44,8 @@ def test_at_the_deepest_zoom_each_box_holds_only_its_own_records(places):
     view = window(19)
     counts = scattered(view.box, places)
     for mark in pins.describe(CHOICE, counts, view).layers[0].marks:
-        inside = counts.filter(pins.inside(pins.parse_box(mark.link.removeprefix("#records/"))))
-        assert mark.value == CHOICE.counted(inside["drawn"].sum())
+        held = counts.filter(inside(parse_box(mark.link.removeprefix("#records/"))))
+        assert mark.value == CHOICE.counted(held["drawn"].sum())
 
 
 def test_rough_points_are_named_and_drawn_as_what_they_are():

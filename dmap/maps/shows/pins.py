@@ -12,7 +12,7 @@ from dmap.maps.window import EDGES, Window, inside
 from dmap.outputs import map_keys, maps
 from dmap.outputs.basemap.view import to_degrees, to_world
 from dmap.outputs.tiles import DEEPEST_ZOOM
-from dmap.records import categories, counting
+from dmap.records import categories, counting, frames
 from dmap.records.models import CodeSet
 from dmap.records.selection import Selection
 
@@ -32,12 +32,19 @@ def draw(choice: Choice, window: Window) -> Drawn:
     in_view = [one.filter(inside(window.box), pl.col("drawn") > 0) for one in counts]
     if choice.show == "categories" and sum(map(len, in_view)) <= MOST_BY_CATEGORY:
         # Colours go by the whole selection, so that they hold through a pan and along the slider.
-        totals = _by_category(choice.whole or choice.selection, choice).group_by("category").agg(pl.sum("drawn"))
-        order = totals.sort("drawn", "category", descending=[True, False])["category"].to_list()
+        order = _commonest(choice.whole or choice.selection, choice)
         panels = [_categories(choice, *pair, order) for pair in zip(choice.periods, in_view, strict=True)]
         return Drawn(panels, notes, [], follows_view=True)
     method = ["There are too many places at this scale to show their categories."] * (choice.show == "categories")
     return Drawn([describe(choice, one, window) for one in in_view], notes, method, follows_view=True)
+
+
+def _commonest(selection: Selection, choice: Choice) -> list[str]:
+    def count() -> pl.DataFrame:
+        totals = _by_category(selection, choice).group_by("category").agg(pl.sum("drawn"))
+        return totals.sort("drawn", "category", descending=[True, False])
+
+    return counting.cached(("commonest", selection, choice.clearance.restricted), count)["category"].to_list()
 
 
 def _by_category(selection: Selection, choice: Choice) -> pl.DataFrame:
@@ -46,14 +53,11 @@ def _by_category(selection: Selection, choice: Choice) -> pl.DataFrame:
     def count() -> pl.DataFrame:
         rows, weights = counting.rows(selection, choice.clearance)
         sums = pl.DataFrame({"location": rows["location"], "codeset": rows["codeset"], "drawn": weights})
-        sums = sums.filter(pl.col("drawn") > 0).group_by("location", "codeset").agg(pl.sum("drawn"))
         is_asked = pl.element().str.to_lowercase().is_in([name.lower() for name in selection.category])
         names = pl.col("names")
         leading = pl.coalesce(names.list.filter(is_asked).list.first(), names.list.first(), pl.lit("No category"))
-        named = sums.join(
-            _categories_of_codesets().select("codeset", category=leading.cast(pl.Categorical)), on="codeset"
-        )
-        return named.group_by("location", "category").agg(pl.sum("drawn"))
+        named = _categories_of_codesets().select("codeset", category=leading.cast(pl.Categorical))
+        return sums.filter(pl.col("drawn") > 0).join(named, on="codeset").drop("codeset")
 
     return counting.cached(("by category", selection, choice.clearance.restricted), count)
 
@@ -64,7 +68,7 @@ def _categories_of_codesets() -> pl.DataFrame:
         listed = [(codeset, each.categories) for codeset, each in described.items()]
         return pl.DataFrame(listed, {"codeset": pl.Int32, "names": pl.List(pl.String)}, orient="row")
 
-    return counting.cached(("categories of codesets",), read)
+    return frames.held(("categories of codesets",), read)
 
 
 def _categories(choice: Choice, period: Selection, in_view: pl.DataFrame, order: list[str]) -> maps.Map:

@@ -14,10 +14,12 @@ from dmap.locations.models import Location
 from dmap.maps.shows.units import Tally, Units
 from dmap.maps.window import Window, inside
 from dmap.outputs import maps
-from dmap.records import columns, counting
+from dmap.outputs.basemap.view import to_world
+from dmap.records import columns, counting, frames
 from dmap.records.selection import Selection
 
-MOST_PLACES = 250
+FEWEST_PLACES, MOST_PLACES = 30, 300  # that are drawn, as the room allows
+PIXELS_EACH = 1200
 
 
 def off_piles(selection: Selection, counts: pl.DataFrame, noun: str) -> tuple[pl.DataFrame, list[str]]:
@@ -29,13 +31,6 @@ def off_piles(selection: Selection, counts: pl.DataFrame, noun: str) -> tuple[pl
     return located.filter(~is_piled), [*notes, piled] if piled else notes
 
 
-def of_locations(known: pl.DataFrame, locations: pl.Series) -> pl.Series:
-    """The `unit` of each location in a frame of both, or -1."""
-    table = np.full(max(known["location"].max() or 0, locations.max() or 0) + 1, -1, np.int32)  # type: ignore[type-var,operator,arg-type]
-    table[known["location"].to_numpy()] = known["unit"].to_numpy()
-    return pl.Series("unit", table[locations.to_numpy()])
-
-
 def _places() -> pl.DataFrame:
     """A place goes by the id of its first location. Those with no key are told apart by their points."""
 
@@ -45,7 +40,7 @@ def _places() -> pl.DataFrame:
         same = ["key", *(pl.when(pl.col("key") == "").then(axis) for axis in ("lon", "lat"))]
         return known.select("location", unit=pl.min("location").over(same))
 
-    return counting.cached(("places by key",), read)
+    return frames.held(("places by key",), read)
 
 
 class Repeats(Units):
@@ -53,7 +48,7 @@ class Repeats(Units):
 
     def _placed(self, selection: Selection) -> tuple[pl.DataFrame, list[str]]:
         counts, notes = off_piles(selection, counting.by_location(selection, self.choice.clearance), self.choice.noun)
-        return counts.with_columns(of_locations(_places(), counts["location"])), notes
+        return counts.with_columns(counting.of_locations(_places(), counts["location"])), notes
 
     @cached_property
     def _tallies(self) -> dict[Selection, pl.DataFrame]:
@@ -82,7 +77,7 @@ class Repeats(Units):
     def _standing_for(self, units: pl.Series) -> NDArray:
         if not self._tallies:
             self.tally(self.choice.selection)
-        return of_locations(
+        return counting.of_locations(
             pl.concat(self._tallies.values()).select(location="unit", unit="location"), units
         ).to_numpy()
 
@@ -96,22 +91,23 @@ class Repeats(Units):
         return pl.Series([named.get(id_, "This place") for id_ in ids], dtype=pl.String)
 
     def shapes(self, units: pl.Series) -> NDArray:
-        places = columns.places(self._standing_for(units))
-        return np.asarray(shapely.points(places["lon"], places["lat"]))
+        return np.asarray(shapely.points(columns.places(self._standing_for(units)).select("lon", "lat").to_numpy()))
 
     def drawable(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.filter(pl.col("value") >= 2)
 
     def paint(self, rows: pl.DataFrame, breaks: tuple[float, ...], window: Window) -> tuple[maps.Map, bool]:
         places, notes = columns.places(self._standing_for(rows["unit"])), []
-        rows, follows_view = rows.with_columns(lon=places["lon"], lat=places["lat"]), len(rows) > MOST_PLACES
+        rows, follows_view = rows.with_columns(lon=places["lon"], lat=places["lat"]), len(rows) > FEWEST_PLACES
         rows = rows.filter(inside(window.box)) if follows_view else rows
-        if len(rows) > MOST_PLACES:
-            cut = rows["value"].sort(descending=True)[MOST_PLACES]  # ties go out together
-            rows = (
-                rows.filter(pl.col("value") > cut) if rows["value"].max() > cut else rows.sort("unit").head(MOST_PLACES)
-            )
-            notes.append(f"At this scale only the {len(rows):,} busiest places are drawn.")
+        if len(rows) > FEWEST_PLACES:
+            ends = rows.select(pl.col("lon", "lat").min()).row(0), rows.select(pl.col("lon", "lat").max()).row(0)
+            pixels = np.ptp(to_world(np.array(ends)), axis=0).prod() * 4**window.zoom
+            if len(rows) > (most := int(np.clip(pixels / PIXELS_EACH, FEWEST_PLACES, MOST_PLACES))):
+                busiest = rows.top_k(most + 1, by=["value", "unit"])
+                above_ties = busiest.filter(pl.col("value") > pl.min("value"))
+                rows = above_ties if len(above_ties) > most / 3 else busiest
+                notes.append(f"At this scale only {len(rows):,} of the busiest places are drawn.")
         rows = rows.sort("value", "unit")
         given = [
             maps.Point(lon, lat, name[:80], link=f"#unit/{unit}", value=self.choice.counted(value))

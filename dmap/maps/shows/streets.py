@@ -12,9 +12,9 @@ from dmap.errors import Refusal
 from dmap.geobase import shapes
 from dmap.geobase.models import Street
 from dmap.locations.models import Location
-from dmap.maps.shows.repeats import of_locations, off_piles
+from dmap.maps.shows.repeats import off_piles
 from dmap.maps.shows.units import Tally, Units, outlines
-from dmap.records import counting
+from dmap.records import counting, frames
 from dmap.records.selection import Selection
 
 REACH_M = 150
@@ -28,7 +28,7 @@ class Segments(Units):
     def _placed(self, selection: Selection) -> tuple[pl.DataFrame, list[str]]:
         counts, notes = off_piles(selection, counting.by_location(selection, self.choice.clearance), self.choice.noun)
         counts = counts.with_columns(
-            of_locations(counting.cached(("segments by location",), _nearest), counts["location"])
+            counting.of_locations(frames.held(("segments by location",), _nearest), counts["location"])
         )
         is_corner, is_far = pl.col("precision") == "intersection", pl.col("unit") < 0
         reach = projection.show_length(REACH_M, Agency.current())
@@ -49,9 +49,7 @@ class Segments(Units):
         return self._placed(self.choice.selection)[0].filter(unit=unit)["location"]
 
     def outlined(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.join(
-            counting.cached(("segment outlines",), _outlines), on="unit", how="left", maintain_order="left"
-        )
+        return rows.join(frames.held(("segment outlines",), _outlines), on="unit", how="left", maintain_order="left")
 
     def names(self, units: pl.Series) -> pl.Series:
         return self.outlined(units.to_frame("unit"))["name"].fill_null("No such segment")

@@ -16,6 +16,9 @@ LEVEL = 0.05  # with no real change anywhere, the chance of even one flag among 
 NORMAL_SHARE = 0.9  # of counts, which a normal range holds
 HISTORY_DAYS = 730
 PRIOR_DEGREES = 30  # what other cells say of a cell's dispersion, in degrees of freedom
+BUSY = 10  # events in a cell, and such cells, for their changes to be near normal and their median steady
+MEDIAN_SQUARE = 0.4549  # of a standard normal
+LEAST_WITHOUT_HISTORY = 2.0  # one event often brings two calls
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ def dispersion(daily: NDArray, era: NDArray, days: int, periods: int = 1) -> Dis
     """
     daily, era = np.maximum(daily[:, -HISTORY_DAYS:], 0), era[-HISTORY_DAYS:]
     pairs = np.flatnonzero((era[7:] == era[:-7]) & (era[7:] >= 0))  # a week apart, so that weekends are no surprise
-    ratio = _pearson(daily[:, pairs + 7], daily[:, pairs], 1, len(pairs))[0]
+    ratio = _pearson(daily[:, pairs + 7], daily[:, pairs], 1, len(pairs))
     totals = np.pad(daily.cumsum(axis=1), ((0, 0), (1, 0)))
     for length, earlier in dict.fromkeys([(7, 1), (days, periods)]):
         reach = length * (earlier + 1)
@@ -84,21 +87,24 @@ def dispersion(daily: NDArray, era: NDArray, days: int, periods: int = 1) -> Dis
             totals[:, ends - length] - totals[:, ends - reach],
         )
         independent = len(ends) * 7 / length
-        ratio = np.maximum(ratio, _pearson(counts, baselines, earlier, independent)[0])
-    return Dispersion(ratio, PRIOR_DEGREES + independent)
+        ratio = np.maximum(ratio, _pearson(counts, baselines, earlier, independent))
+    return Dispersion(ratio, np.clip(len(pairs), PRIOR_DEGREES / 2, PRIOR_DEGREES) + independent)
 
 
 def among_cells(count: NDArray, baseline: NDArray) -> Dispersion:
-    """For cells with no past but one equal period, such as addresses: how far cells of their size differ."""
-    return Dispersion(_pearson(count[:, None], baseline[:, None], 1, 1)[1], PRIOR_DEGREES)
+    """For cells with no past but one equal period, such as addresses: how far the median busy one has moved."""
+    total = count + baseline
+    surprises = (count - baseline)[total >= BUSY] ** 2 / total[total >= BUSY]
+    ratio = np.median(surprises) / MEDIAN_SQUARE if len(surprises) >= BUSY else 0
+    return Dispersion(np.full(len(total), max(ratio, LEAST_WITHOUT_HISTORY)), PRIOR_DEGREES + len(surprises))
 
 
-def _pearson(counts: NDArray, baselines: NDArray, periods: int, independent: float) -> tuple[Floats, Floats]:
-    """Squared surprises over their binomial variances: each cell's, leaning on like cells, and that of like cells."""
+def _pearson(counts: NDArray, baselines: NDArray, periods: int, independent: float) -> Floats:
+    """Squared surprises over their binomial variances, raised towards that of like cells where there are few."""
     share, totals = 1 / (1 + periods), counts + baselines
     events = totals.sum(axis=1)
     if not events.any():
-        return np.ones(len(counts)), np.ones(len(counts))
+        return np.ones(len(counts))
     own = ((counts - totals * share) ** 2).sum(axis=1) / (np.maximum(events, 1) * share * (1 - share))
     known = np.minimum(independent, events / (1 + periods))
     # Like cells are those of the same size: bunching adds a constant, and swings in the rate add a multiple of it.
@@ -106,7 +112,7 @@ def _pearson(counts: NDArray, baselines: NDArray, periods: int, independent: flo
     for _ in range(6):
         weight = np.sqrt(known) / pooled
         pooled = np.maximum(terms @ np.linalg.lstsq(terms * weight[:, None], own * weight)[0].clip(0), 1)
-    return np.maximum(np.maximum(own, 1), (known * own + PRIOR_DEGREES * pooled) / (known + PRIOR_DEGREES)), pooled
+    return np.maximum(np.maximum(own, 1), (known * own + PRIOR_DEGREES * pooled) / (known + PRIOR_DEGREES))
 
 
 def normal(samples: NDArray, floor: Dispersion) -> Normal:

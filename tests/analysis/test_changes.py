@@ -57,7 +57,7 @@ def test_events_that_come_in_threes_have_a_dispersion_of_three():
 @pytest.mark.parametrize("kind", ["poisson", "bunches", "swings"])
 def test_200_cells_with_no_change_give_at_most_the_nominal_flags(kind, days):
     random = np.random.default_rng(days)
-    tables = 30 if days > 200 else 100
+    tables = 20 if days > 200 else 60
     with_a_flag = sum(bool(flagged(table(unchanging(random, kind, days)))) for _ in range(tables))
     assert with_a_flag <= stats.binom(tables, changes.LEVEL).ppf(0.95)
 

@@ -21,7 +21,7 @@ KEY = "▲ and ▼ mark what is beyond chance. Every other change is within chan
 def table(tally: Tally, cells: Sequence[Cell], by_place: bool = False, recent_only: bool = False) -> Rows:
     """A column with no data is left out and named below. A category with no record has no row."""
     columns = [(compared, name) for compared in tally.compared for name in _columns(compared)]
-    cells = [cell for cell in cells if not cell.category or _has_any(tally, cell, recent_only)]
+    cells = [cell for cell in cells if by_place or not cell.category or _has_any(tally, cell, recent_only)]
     rows, said = [], []
     tinted: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
     for row, cell in enumerate(cells):

@@ -13,7 +13,7 @@ from dmap.accounts.audit import Actor
 from dmap.accounts.models import Clearance, Role
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
-from dmap.jobs import schedules
+from dmap.jobs import runner, schedules
 from dmap.jobs.models import Schedule
 from dmap.reports.models import MailingList, Pack
 from dmap.reports.weekly import forms, jobs, packs, plans, views
@@ -107,7 +107,7 @@ def change(request: HttpRequest, pack_id: int, action: str) -> HttpResponse:
         with packs.editing(pack.id, actor, action) as pack:
             pack.title = title
     elif action == "publish":
-        packs.publish(pack.id, actor)
+        _publish(pack, actor)
         messages.success(request, "The pack is published, and is in the inbox of everyone who may read it.")
     elif action == "withdraw":
         packs.withdraw(pack, actor, request.POST.get("reason", "").replace("\0", "").strip()[:200])
@@ -116,6 +116,14 @@ def change(request: HttpRequest, pack_id: int, action: str) -> HttpResponse:
         messages.success(request, "The draft is deleted.")
         return redirect("weekly:index")
     return redirect(packs.link(pack))
+
+
+def _publish(pack: Pack, actor: Actor) -> None:
+    try:
+        packs.publish(pack.id, actor)
+    except Refusal:  # a second click, while the first was writing the files, is no fault
+        if not Pack.objects.filter(id=pack.id, status=Pack.Status.PUBLISHED).exists():
+            raise
 
 
 @allow(Role.ANALYST)
@@ -138,7 +146,8 @@ def schedule(request: HttpRequest) -> HttpResponse:
         return redirect(request.get_full_path())
     due = saved and schedules.next_due(saved, Agency.current())
     context = {"form": form, "schedule": saved, "due": due, "clearance": clearance, "mail_is_on": mail.is_on()}
-    return render(request, "reports/weekly/schedule.html", context)
+    mailed = runner.open_to(user).filter(kind=packs.MAIL, **cleared).first()
+    return render(request, "reports/weekly/schedule.html", context | {"mailed": mailed})
 
 
 @transaction.atomic

@@ -35,7 +35,7 @@ class Eras:
 
 def of(kind: str, first: date, last: date) -> Eras:
     """A source that stops or starts beside another would pass for a fall or a rise, as would a half-loaded month."""
-    days = np.arange(first, last + timedelta(1), dtype="M8[D]")
+    days = np.arange(np.datetime64(first), np.datetime64(last) + 1)
     feeds = _feeds(kind)
     working = np.array([_within(days, coverage.spans_of(source)) for source in feeds], bool).reshape(-1, len(days))
     drops = Coverage.objects.filter(source__in=feeds, kind=kind, state=coverage.State.DROP)

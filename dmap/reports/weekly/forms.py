@@ -70,7 +70,8 @@ def section(offer: str, user: User) -> plans.Section | None:
     if kind == "view" and (saved := _views(user).filter(**chosen).first()):
         return plans.view(saved)
     if kind == "study" and (run := _studies(user).filter(**chosen).first()):
-        return plans.study(run, declared.named(run.parameters["study"]).title)
+        about = " or ".join(run.parameters["set"].get("category", ()))
+        return plans.study(run, declared.named(run.parameters["study"]).title + f": {about}" * bool(about))
     return plans.standard(offer) if offer in plans.STANDARD else None
 
 

@@ -1,6 +1,6 @@
 """The pack's maps. Each is a view of the workbench, and a period without whole data has none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -13,7 +13,8 @@ from dmap.maps import choices, described, overlays
 from dmap.maps.window import Window
 from dmap.outputs import maps
 from dmap.records import counting
-from dmap.reports.weekly.blocks import Picture
+from dmap.reports.weekly import comparison
+from dmap.reports.weekly.blocks import Block, Picture
 from dmap.reports.weekly.scope import Scope, area_name, dates
 from dmap.reports.weekly.tally import Tally
 
@@ -22,7 +23,7 @@ CITY_MAPS, FEWEST_CATEGORIES, MOST_CATEGORIES = 5, 3, 6
 # Those that a command meeting asks about first, because where they happen can be acted on.
 LEADING = ("Robbery", "Burglary", "Motor vehicle theft", "Shots fired", "Aggravated assault", "Theft from vehicle")
 THIS_WEEK = maps.Key("Last 7 days", "circle", *maps.POINT_COLOURS[1])
-EARLIER = maps.Key("The 21 days before", "circle", "#7c8aa5", "#7c8aa5")
+EARLIER = maps.Key("The 21 days before", "circle", "#5f6f8f", "#9aa8c2")
 MOST_BY_AGE = 1500  # pins; more are gathered into clusters
 FEW_PINS = 25  # a week with fewer shows no pattern, so 28 days are drawn
 
@@ -84,36 +85,42 @@ def _shaded(counted: Tally) -> list[Picture]:
     return _map(scope, scope.longest_period() or scope.week, title, show="areas", layer=scope.layer.name)
 
 
-def _violent(counted: Tally) -> list[Picture]:
-    return _map(
-        counted.scope, _pin_period(counted, "violent"), f"Violent {counted.scope.noun}", "violent", show="categories"
-    )
+def _violent(counted: Tally) -> list[Block]:
+    scope, period = counted.scope, _pin_period(counted, "violent")
+    return _with_table(_map(scope, period, f"Violent {scope.noun}", "violent", show="categories"), counted, "violent")
 
 
-def _categories(counted: Tally) -> list[Picture]:
+def _categories(counted: Tally) -> list[Block]:
     scope = counted.scope
     period = scope.longest_period() or scope.week
     names = [cell.category for cell in counted.commonest(period)]
     names.sort(key=lambda name: LEADING.index(name) if name in LEADING else len(LEADING))
     wanted = min(max(USUAL_MAPS - CITY_MAPS - len(scope.districts), FEWEST_CATEGORIES), MOST_CATEGORIES)
-    return [block for name in names[:wanted] for block in _by_age(scope, period, name)]
+    return [block for name in names[:wanted] for block in _with_table(_by_age(scope, period, name), counted, name)]
+
+
+def _with_table(drawn: list[Picture], counted: Tally, category: str) -> list[Block]:
+    """A category's map, and on the same page its counts by area."""
+    if not drawn:
+        return []
+    cells = [cell for cell in counted.cells if cell.category == category]
+    table = comparison.table(counted, [*cells[1:], *cells[:1]], by_place=True)
+    return [replace(drawn[0], height=max(0.88 - 0.021 * len(cells), 0.6)), table]
 
 
 def _by_age(scope: Scope, period: Period, category: str) -> list[Picture]:
     """A category's pins, with this week's standing out from the rest."""
     blocks = _map(scope, period, category, category, show="categories")
-    if (
-        not blocks
-        or period == scope.week
-        or counting.totals(scope.selection(period, None, category), scope.clearance).total > MOST_BY_AGE
-    ):
+    total = counting.totals(scope.selection(period, None, category), scope.clearance).total
+    if not blocks or period == scope.week or total > MOST_BY_AGE:
         return blocks
+    size = 4.5 if total < 200 else 2.5
     [whole] = blocks
     assert isinstance(whole.output, maps.Map)
     earlier = replace(period, last=scope.week.before().last)
     given = [
-        maps.Point(lon, lat, kind=key, radius=min(size + count**0.5, 12))
-        for part, key, size in ((earlier, EARLIER, 3), (scope.week, THIS_WEEK, 4.5))
+        maps.Point(lon, lat, kind=key, radius=min(least + count**0.5, 12))
+        for part, key, least in ((earlier, EARLIER, size), (scope.week, THIS_WEEK, size + 2))
         for lon, lat, count in counting.by_location(scope.selection(part, None, category), scope.clearance)
         .filter(pl.col("drawn") > 0)
         .select("lon", "lat", "drawn")
@@ -134,7 +141,7 @@ def district(counted: Tally, area: Area) -> list[Picture]:
     return _map(counted.scope, _pin_period(counted, "", area), title, area=area, show="categories")
 
 
-MAPS: dict[str, Callable[[Tally], list[Picture]]] = {
+MAPS: dict[str, Callable[[Tally], Sequence[Block]]] = {
     "density": _density,
     "change": _change,
     "shaded": _shaded,

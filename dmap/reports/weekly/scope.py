@@ -135,10 +135,11 @@ class SettingsForm(forms.Form):
     layer = forms.CharField(label="Districts", required=False)
     initiator = fields.Choices(Code.Initiator.values)
     clearance = forms.ChoiceField(
-        label="Who may read it",
+        label="Restricted records",
+        help_text="If they are included, it opens only for those cleared to see them.",
         choices=[
-            ("lowest", "Everyone: restricted records left out"),
-            ("restricted", "Those cleared for restricted records"),
+            ("lowest", "Left out"),
+            ("restricted", "Included"),
         ],
         required=False,
     )

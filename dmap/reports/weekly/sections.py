@@ -66,7 +66,7 @@ def _summary(maker: Maker) -> Content:
     blocks.append(Figures([_figure(compared, counted.cells[0]) for compared in counted.compared]))
     blocks += _changes(counted, counted.cells, "What changed beyond chance", MOST_SENTENCES)
     if chart := _trend(counted):
-        blocks.append(Picture(chart, 0.3))
+        blocks.append(Picture(chart, 0.4))
     if not scope.clearance.restricted:
         blocks.append(Paragraph(LEFT_OUT, "note"))
     said = [*cautions(scope), *wording.beyond_chance(counted, counted.cells)] or [_no_flags(counted)]
@@ -95,6 +95,8 @@ def _changes(counted: Tally, cells: list[Cell], title: str, most: int) -> list[B
         )
     if title and (others := wording.largest_within_chance(counted, cells, 3)):
         blocks += [Heading("The week's largest other changes", 2), Bullets(others)]
+        if others[0].endswith(wording.WATCH):
+            blocks.append(Paragraph(wording.WATCH_NOTE, "note"))
     return blocks
 
 
@@ -128,7 +130,7 @@ def _comparison(maker: Maker) -> Content:
     note = f"{scope.noun.capitalize()}. A record with several offences counts once in each of their categories."
     return Content(
         [
-            Heading(STANDARD["comparison"], new_page=True),
+            Heading(STANDARD["comparison"], new_page=not scope.areas),
             comparison.table(counted, counted.within(None)),
             Paragraph(note, "note"),
         ],
@@ -143,9 +145,9 @@ def _areas(maker: Maker) -> Content:
     city, *areas = counted.totals()
     notes = []
     if len(areas) > MOST_AREAS:
-        counts = counted.history.count(scope.month)
+        size = counted.history.count(scope.month)
         notes.append(f"These are the busiest {MOST_AREAS} of {len(areas):,} areas. The workbook has them all.")
-        areas = sorted(areas, key=lambda cell: -counts[cell.row])[:MOST_AREAS]
+        areas = sorted(areas, key=lambda cell: -size[cell.row])[:MOST_AREAS]
     if period := scope.longest_period():
         counts = counting.by_area(scope.selection(period), scope.clearance, scope.layer)
         if apart := counts.unlocated + counts.outside:
@@ -154,7 +156,7 @@ def _areas(maker: Maker) -> Content:
                 f"{counts.unlocated:,} unlocated and {counts.outside:,} outside them all."
             )
     table = comparison.table(counted, [*areas, city], by_place=True)
-    return Content([Heading(STANDARD["areas"]), table, *(Paragraph(note, "note") for note in notes)])
+    return Content([Heading(STANDARD["areas"], new_page=True), table, *(Paragraph(note, "note") for note in notes)])
 
 
 def _calls(maker: Maker) -> Content:
@@ -193,7 +195,7 @@ def _hours(maker: Maker) -> Content:
         return Content([Heading(STANDARD["hours"]), Paragraph(said)])
     span, share = made[0].peak()
     said = f"The busiest hours are {span}, with {share:.0%} of the {scope.noun} from {dates(period)}."
-    blocks = [
+    blocks: list[Block] = [
         Paragraph(said, "finding"),
         Picture(hours.grid(made[0], scope, period), 0.4),
         hours.table(made, notes=notes),

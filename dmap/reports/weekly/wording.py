@@ -7,7 +7,8 @@ from dmap.reports.weekly.tally import Cell, Tally
 
 ARROWS = {True: "▲", False: "▼"}
 RARE = 0.01
-WATCH = " Such a swing is rare, but among so many comparisons a few are expected. Watch it."
+WATCH = " Worth watching."
+WATCH_NOTE = "Worth watching: a swing so large is rare, but among so many comparisons a few are expected."
 FEWEST = 5  # events in two periods together, for a change within chance to be worth a sentence
 
 

@@ -57,6 +57,7 @@ def test_repeat_places_have_their_running_share_and_leave_out_marked_piles(town,
     sheets = workbook()
     top, total = sheets["Repeat addresses"].head(3), int(cell(sheets, "All incidents", "28 days")["count"])
     assert top.select("count", "commonest").rows() == [(56, "Burglary"), (13, "Robbery"), (12, "Arson")]
+    assert top["beyond_chance"].to_list() == [True, False, False]
     assert top["cumulative_share"].to_list() == pytest.approx([56 / total, 69 / total, 81 / total], abs=1e-4)
     with revisions.writing():
         Pile.objects.create(key=piles.point_key(-87.985, 43.0), who="ann")

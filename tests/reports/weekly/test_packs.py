@@ -47,8 +47,9 @@ def test_a_published_pack_never_changes(draft, client_as, dmap, work):
 
     before = seen()
     dmap("undo", Batch.objects.get(kind="incidents").id)
-    for action in ("rebuild", "publish", "delete", "rename", "add", "arrange", "note"):
+    for action in ("rebuild", "delete", "rename", "add", "arrange", "note"):
         assert draft.client.post(f"{draft.url}{action}/", {"title": "New", "text": "New"}).status_code in (400, 404)
+    draft.client.post(f"{draft.url}publish/")
     work()
     assert seen() == before and b"+125%, within chance" in before[0]
     with pytest.raises(DatabaseError):

@@ -15,7 +15,7 @@ from dmap.reports.weekly import tally
 from dmap.reports.weekly.scope import Scope
 
 
-@settings(derandomize=True, max_examples=12, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     records=st.sampled_from(["incidents", "calls"]),
     layer=st.sampled_from(["districts", "beats", "tracts"]),

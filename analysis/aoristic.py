@@ -4,7 +4,6 @@ Times are whole seconds since 1970, either in UTC or as the local clock reads. W
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
@@ -64,6 +63,9 @@ class Windows:
     @property
     def length_s(self) -> Ints:
         return self.end_s - self.start_s
+
+    def among(self, chosen: NDArray[np.bool_]) -> "Windows":
+        return Windows(self.start_s[chosen], self.end_s[chosen], self.weight[chosen], self.clock)
 
     def on_the_clock(self) -> "Windows":
         """As someone who read the wall clock at each end would give them."""
@@ -159,6 +161,21 @@ def chance_of_unevenness(sums: Floats, exposure: Floats | Ints, weight: Floats) 
     return float(chdtrc(len(sums) - 1, ((sums - expected) ** 2 / expected).sum() * weight.sum() / (weight**2).sum()))
 
 
+def chance_of_differing(sums: Floats, weight: Floats) -> Floats:
+    """For each row of sums by block, Pearson's p-value against its having the profile of all the other rows.
+
+    It errs towards chance as `chance_of_unevenness` does, and is NaN where a block expects under one event.
+    """
+    from scipy.special import chdtrc
+
+    sums = sums[:, sums.any(axis=0)] * weight.sum() / (weight**2).sum()
+    share = sums.sum(axis=1, keepdims=True) / sums.sum()
+    expected = share * sums.sum(axis=0)
+    is_testable = (np.minimum(share, 1 - share) * sums.sum(axis=0) >= 1).all(axis=1) & (sums.shape[1] > 1)
+    variance = np.where(is_testable[:, None], expected * (1 - share), np.nan)
+    return chdtrc(sums.shape[1] - 1, ((sums - expected) ** 2 / variance).sum(axis=1))
+
+
 def heaped(local_s: Ints, hour: int) -> int:
     """How many of these times read this hour exactly, or 0 if the hours either side have about as many."""
     of_day = local_s % DAY_S
@@ -170,76 +187,3 @@ def heaped(local_s: Ints, hour: int) -> int:
 def is_on_the_hour(local_s: Ints) -> NDArray[np.bool_]:
     """A minute past counts, since systems that refuse 00:00 are given 00:01."""
     return local_s % HOUR_S <= MINUTE_S
-
-
-CELLS = 96  # the iterated estimate works in quarters of an hour
-SMOOTHING = 0.2  # the share that a cell passes to each neighbour after each step, for 5,000 events
-MOST_STEPS = 400
-RESAMPLES = 200
-ENOUGH_TO_ITERATE = 1000
-
-
-@dataclass(frozen=True)
-class Iterated:
-    """Probabilities by block of the day, and their 95% bootstrap bands."""
-
-    estimate: Floats
-    low: Floats
-    high: Floats
-
-
-def iterate(
-    windows: Windows, count: int, seed: int, resamples: int = RESAMPLES, progress: Callable[[float], object] = float
-) -> Iterated:
-    """The smoothed EM estimate for `count` blocks of the day, of which plain spreading is the first step.
-
-    It assumes that a window says nothing of the time but that it lies inside; see `follow_routines`.
-    """
-    from scipy import sparse
-
-    read, cell_s = windows.on_the_clock(), DAY_S // CELLS
-    is_short = read.length_s < cell_s
-    first = np.where(is_short, read.start_s + read.length_s // 2, read.start_s + cell_s // 2) // cell_s
-    length = np.where(is_short, 1, (read.end_s + cell_s // 2) // cell_s - first)
-    length = np.minimum(length, length % CELLS + 3 * CELLS)  # further whole days tell next to nothing
-    kinds, kind_of = np.unique(length * CELLS + first % CELLS, return_inverse=True)
-    events = np.bincount(kind_of, read.weight)
-    first = kinds % CELLS
-    days, last = np.divmod(first + kinds // CELLS, CELLS)
-    # A window's probability is a difference of the cumulative distribution: three terms, however long it is.
-    rows, ones = np.tile(np.arange(len(kinds)), 3), np.ones(len(kinds))
-    ends = sparse.csr_array((np.r_[ones, -ones, days], (rows, np.r_[last, first, np.full(len(kinds), CELLS)])))
-    drawn = np.random.default_rng(seed).multinomial(round(events.sum()), events / events.sum(), resamples)
-    samples = np.column_stack([events, *drawn]) / events.sum()
-    smoothing = min(SMOOTHING * (5000 / events.sum()) ** 0.5, 0.25)
-
-    rates = np.full((CELLS, 1 + resamples), 1 / CELLS)
-    for step in range(MOST_STEPS):
-        progress(step / MOST_STEPS)
-        pulls = ends.T @ (samples / np.maximum(ends @ _cumulative(rates), 1e-12))
-        shares = rates * np.maximum(pulls[:0:-1].cumsum(axis=0)[::-1], 0)
-        smoothed = shares + smoothing * (np.roll(shares, 1, axis=0) - 2 * shares + np.roll(shares, -1, axis=0))
-        if np.abs(smoothed - rates).sum(axis=0).max() < 1e-5:
-            break
-        rates = smoothed
-    # The last shares are taken unsmoothed, so that an exact time stays in its own block.
-    edges = np.linspace(0, CELLS, count + 1)
-    by_block = np.diff([np.interp(edges, np.arange(CELLS + 1), column) for column in _cumulative(shares).T])
-    return Iterated(by_block[0], *np.quantile(by_block, [0.025, 0.975], axis=0))
-
-
-def _cumulative(rates: Floats) -> Floats:
-    return np.pad(rates.cumsum(axis=0), ((1, 0), (0, 0)))
-
-
-def follow_routines(windows: Windows) -> bool:
-    """Whether long windows open or close at set hours, as they do when victims are at work or asleep.
-
-    A window of h hours that is placed at random around its event opens in any one hour with a chance of at most 1/h,
-    whenever events happen. More than that disproves the assumption of `iterate`.
-    """
-    read = windows.on_the_clock()
-    long = (read.length_s >= 4 * HOUR_S) & (read.length_s < DAY_S - HOUR_S)
-    most = (HOUR_S / read.length_s[long]).sum()
-    busiest = max(np.bincount(end[long] % DAY_S // HOUR_S, minlength=24).max() for end in (read.start_s, read.end_s))
-    return bool(busiest > most + 3 * np.sqrt(most))

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from analysis import aoristic
+from analysis import aoristic, iterated
 from analysis.aoristic import DAY_S, HOURS_OF_WEEK, WEEK_S, Blocks, Clock, Windows, spread
+from tests.analysis.windows import simulated
 
 CHICAGO = ZoneInfo("America/Chicago")
 HOURS, QUARTERS = Blocks(24, DAY_S), Blocks(4, DAY_S)
@@ -112,37 +113,20 @@ def test_a_heap_is_told_from_rounding_to_the_hour():
     assert aoristic.heaped(np.r_[rounded, np.full(100, 60)], 0) == 150
 
 
-def simulated(events, peaks, seed, by_routine=False):
-    """Windows of 8 to 10 hours, and the true share of each hour: a fifth even, the rest in peaks of SD 2 hours."""
-    random = np.random.default_rng(seed)
-
-    def times(count):
-        peaked = (random.choice(peaks, count) + random.normal(0, 2, count)) % 24
-        return np.where(random.random(count) < 0.2, random.uniform(0, 24, count), peaked)
-
-    at, length = times(events), random.uniform(8, 10, events)
-    start = at - random.random(events) * length
-    if by_routine:
-        start = np.minimum(np.select([at < 8, at < 22], [-2, 8], 22) + random.normal(0, 0.5, events), at)
-        length = np.maximum(length, at - start + 0.1)
-    spans = Windows.between(*((hours * 3600).astype(np.int64) for hours in (start, start + length)), np.ones(events))
-    return spans, np.bincount(times(400_000).astype(int), minlength=24) / 400_000
-
-
 @pytest.mark.parametrize("peaks", [[14], [2, 14]])
 def test_iterating_halves_the_error_where_its_assumption_holds(peaks):
     spans, truth = simulated(5000, peaks, seed=3)
-    found = aoristic.iterate(spans, 24, seed=1, resamples=30)
+    found = iterated.iterate(spans, 24, seed=1, resamples=30)
     assert abs(found.estimate - truth).sum() < 0.5 * abs(spread(spans, HOURS) / 5000 - truth).sum()
     assert found.estimate.sum() == approx(1)
     assert ((found.low < found.estimate) & (found.estimate < found.high)).all()
-    assert not aoristic.follow_routines(spans)
+    assert not iterated.follow_routines(spans)
 
 
 def test_windows_of_work_and_sleep_are_noticed():
-    assert aoristic.follow_routines(simulated(500, [14], seed=3, by_routine=True)[0])
+    assert iterated.follow_routines(simulated(500, [14], seed=3, by_routine=True)[0])
 
 
 def test_iterating_leaves_exact_times_as_their_histogram():
     spans = windows(("00:00", "00:00"), ("10:59", "10:59"), ("10:00", "10:00"), ("23:59", "23:59"))
-    assert filled(aoristic.iterate(spans, 24, seed=1, resamples=5).estimate.round(9)) == {0: 0.25, 10: 0.5, 23: 0.25}
+    assert filled(iterated.iterate(spans, 24, seed=1, resamples=5).estimate.round(9)) == {0: 0.25, 10: 0.5, 23: 0.25}

@@ -19,7 +19,7 @@ TODAY = date(2026, 7, 1)
 RECORD_KINDS = ("calls", "incidents", "arrests", "persons")
 
 
-def _once(name, fill):
+def once(name, fill):
     folder = cache_folder() / "benchmarks" / __version__ / name
     folder.parent.mkdir(parents=True, exist_ok=True)
     with locks.exclusive(folder.with_suffix(".lock")):
@@ -42,7 +42,7 @@ def extracts(records):
             lines.append("\t".join([one.kind, one.path.name, *(f"{k}={v}" for k, v in flags.items() if v)]))
         (folder / "order").write_text("\n".join(lines))
 
-    folder = _once(f"files{records}", write)
+    folder = once(f"files{records}", write)
     rows = [line.split("\t") for line in (folder / "order").read_text().splitlines()]
     return [(kind, folder / name, flags) for kind, name, *flags in rows]
 
@@ -59,7 +59,7 @@ def city_folder(records):
                 if (kind in RECORD_KINDS) == bool(records):
                     command(folder, "import", kind, path, *flags)
 
-    return _once(f"city{records}", load)
+    return once(f"city{records}", load)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from django.db.models import Q
 
-from analysis import aoristic
+from analysis import aoristic, iterated
 from analysis.aoristic import DAY_S, WEEK_S, Blocks, Windows
 from dmap.errors import Refusal
 from dmap.outputs.kinds import Chart, Series, Table, numbers
@@ -29,7 +29,7 @@ def of_cycle(inputs: Inputs, spans: Windows) -> tuple[Chart, Table]:
     labels = [label.removesuffix(" 00:00") if blocks.count == 7 else label for label in frame["from"]]
     series, notes = [Series("Aoristic", numbers(100 * frame["probability"]))], []
     if inputs.values["estimate"] == "em":
-        found = aoristic.iterate(
+        found = iterated.iterate(
             spans, blocks.count, inputs.seed, progress=lambda share: inputs.progress(0.6 + 0.3 * share, "Iterating")
         )
         frame = frame.with_columns(iterated=found.estimate, iterated_low=found.low, iterated_high=found.high)

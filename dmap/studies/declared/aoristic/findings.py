@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from analysis import aoristic
+from analysis import aoristic, iterated
 from analysis.aoristic import DAY_S, HOUR_S, MINUTE_S
 from dmap.outputs.kinds import Findings
 from dmap.records.selection import NOUNS
@@ -108,7 +108,7 @@ def _cautions(inputs: Inputs, timed: Timed, weekdays: np.ndarray) -> Iterator[st
 
 
 def _on_iterating(spans: aoristic.Windows) -> Iterator[str]:
-    if aoristic.follow_routines(spans):
+    if iterated.follow_routines(spans):
         yield (
             "Do not trust the iterated estimate here. The windows open or close at set hours, as when people leave for "
             "work or go to bed, and that can make it much worse than the plain profile."
@@ -118,8 +118,8 @@ def _on_iterating(spans: aoristic.Windows) -> Iterator[str]:
             "The iterated estimate assumes that a window says nothing about the time except that it lies inside. "
             "It misleads where windows follow people's routines."
         )
-    if len(spans.weight) < aoristic.ENOUGH_TO_ITERATE:
-        yield f"With under {aoristic.ENOUGH_TO_ITERATE:,} records it is unsteady, so prefer the plain profile."
+    if len(spans.weight) < iterated.ENOUGH_TO_ITERATE:
+        yield f"With under {iterated.ENOUGH_TO_ITERATE:,} records it is unsteady, so prefer the plain profile."
 
 
 def _verdict(chance: float | None, of: str) -> str:

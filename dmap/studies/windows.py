@@ -1,6 +1,6 @@
 """Stored records as time windows, under stated rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from zoneinfo import ZoneInfo
@@ -10,12 +10,23 @@ import polars as pl
 
 from analysis import aoristic
 from analysis.aoristic import DAY_S, HOUR_S, MINUTE_S, WEEK_S, Clock, Windows
-from dmap import bulk
+from dmap.records import columns
 from dmap.records.models import Records
 
 HEAPS = {"midnight": 0, "noon": 12}
 _UNITS = {"hour": "1h", "day": "1d", "month": "1mo"}
-_STORED = {"start": bulk.INSTANT, "end": bulk.INSTANT, "precision": pl.String, "weight": pl.Int32, "location": pl.Int32}
+_PRECISIONS = ("minute", *_UNITS)
+_STORED = np.dtype(
+    [("start", "i8"), ("end", "i8"), *((name, "i4") for name in ("precision", "weight", "location", "codeset"))]
+)
+_SENT = (
+    "start",
+    """coalesce("end", '-infinity')""",
+    f"CASE precision {' '.join(f'WHEN {name!r} THEN {at}' for at, name in enumerate(_PRECISIONS))} END",
+    *("weight", "location_id", "codeset_id"),
+)
+# PostgreSQL sends an instant as microseconds since 2000, and -infinity as the least integer.
+_YEAR_2000_S, _NO_END = 946_684_800, np.iinfo(np.int64).min
 # Each rule's records, and what is done with them by default and under the R package's conventions.
 RULES = {
     "no_end": ("No end time", "All at the start", None),
@@ -35,6 +46,7 @@ RULES = {
 class Timed:
     windows: Windows
     locations: pl.Series
+    codesets: pl.Series
     is_untimed: np.ndarray  # the time of day is unknown
     has_window: np.ndarray  # it has a time of day, and an end more than a minute later
     touched: dict[str, int]  # records, by rule; one record may meet several
@@ -43,14 +55,14 @@ class Timed:
 
 def read(records: Records, zone: ZoneInfo, unknown_at: Sequence[str] = ()) -> Timed:
     """`unknown_at` names the heaps whose times stand for "unknown"."""
-    stored = bulk.read(records.values_list(*_STORED), _STORED)
-    frame = stored.filter(pl.col("weight") > 0).with_columns(pl.col("start", "end").dt.epoch("s"))
-    start_s = frame["start"].to_numpy(writable=True)
-    end_s = frame["end"].fill_null(frame["start"]).to_numpy(writable=True)
-    times_s = np.r_[start_s, end_s] if len(frame) else np.zeros(1, int)
+    stored = columns.read(records, _STORED, *_SENT)
+    rows = stored.take(np.flatnonzero(stored["weight"] > 0))
+    has_end, start_s = rows["end"] != _NO_END, rows["start"] // 1_000_000 + _YEAR_2000_S
+    end_s = np.where(has_end, rows["end"] // 1_000_000 + _YEAR_2000_S, start_s)
+    times_s = np.r_[start_s, end_s] if len(rows) else np.zeros(1, int)
     clock = Clock.of(zone, int(times_s.min()) - DAY_S, int(times_s.max()) + 31 * DAY_S)
-    known_to = {name: (frame["precision"] == name).to_numpy(writable=True) for name in ("minute", *_UNITS)}
-    has_end, length_s, local_s = frame["end"].is_not_null().to_numpy(), end_s - start_s, clock.local(start_s)
+    known_to = {name: rows["precision"] == at for at, name in enumerate(_PRECISIONS)}
+    length_s, local_s = end_s - start_s, clock.local(start_s)
 
     is_instant = (known_to["minute"] | known_to["hour"]) & (length_s <= MINUTE_S)
     of_day = local_s % DAY_S
@@ -61,7 +73,7 @@ def read(records: Records, zone: ZoneInfo, unknown_at: Sequence[str] = ()) -> Ti
         whole = known_to[precision] & (length_s <= 0) & ~is_unknown | (is_unknown & (precision == "day"))
         start_s[whole], end_s[whole] = _whole(start_s[whole], unit, zone)
 
-    windows = Windows.between(start_s, end_s, frame["weight"].to_numpy().astype(float), clock)
+    windows = Windows.between(start_s, end_s, rows["weight"].astype(float), clock)
     is_exact = known_to["minute"] & ~is_unknown
     met = {
         "no_end": is_exact & ~has_end,
@@ -72,10 +84,37 @@ def read(records: Records, zone: ZoneInfo, unknown_at: Sequence[str] = ()) -> Ti
         **{f"{precision}_only": known_to[precision] for precision in _UNITS},
         "taken_as_unknown": is_unknown,
     }
-    touched = {rule: int(mask.sum()) for rule, mask in met.items()} | {"retracted": len(stored) - len(frame)}
+    touched = {rule: int(mask.sum()) for rule, mask in met.items()} | {"retracted": len(stored) - len(rows)}
     is_untimed = known_to["day"] | known_to["month"] | is_unknown
     has_window, heaps = ~is_untimed & (length_s > MINUTE_S), {name: count for name, count in heaps.items() if count}
-    return Timed(windows, frame["location"], is_untimed, has_window, touched, heaps)
+    locations, codesets = (pl.Series(name, rows[name].copy()) for name in ("location", "codeset"))
+    return Timed(windows, locations, codesets, is_untimed, has_window, touched, heaps)
+
+
+def cautions(timed: Timed, noun: str) -> Iterator[str]:
+    """How the recorded times may mislead any study of them."""
+    if not timed.is_untimed.all() and not timed.has_window.any():
+        yield (
+            f"These {noun} have no end times, so each counts at its one recorded time. If that is when it was found "
+            "or reported, this shows the hours of reporting."
+        )
+    for name, count in timed.heaps.items():
+        yield (
+            f"{count:,} records are timed at exactly {name}, far more than at the hours either side. That often stands "
+            f'for "unknown", and makes a false peak. To take them as unknown, tick {name.capitalize()} under '
+            f"Method (unknown_at={name})."
+        )
+    if count := timed.touched["reversed"]:
+        yield f"Records that end before they start are counted at their start: {count:,} of {len(timed.locations):,}."
+
+
+def left_out(timed: Timed) -> list[str]:
+    count = timed.touched["retracted"]
+    return [f"Records left out for a count of zero or less, such as retractions: {count:,}."] * bool(count)
+
+
+def span(first_hour: int, hours: int) -> str:
+    return f"{first_hour % 24:02}:00 to {(first_hour + hours - 1) % 24 + 1:02}:00"
 
 
 def _whole(utc_s: np.ndarray, unit: str, zone: ZoneInfo) -> tuple[np.ndarray, np.ndarray]:

@@ -52,6 +52,7 @@ class AreaForm(StudyForm):
     ready_only: tuple[str, ...] = ()  # those that the page shows only for a ready table
     needs_variables = False
     needs_edges = True
+    takes_tables = True
 
     using = Choice({"layer": "An area layer", "table": "A ready table"}, widget=forms.HiddenInput)
     layer = AreaLayer()

@@ -50,10 +50,12 @@ def neighbour_outputs(table: AreaTable) -> list[Output]:
         {end: table.named(table.graph.edges[:, at]) for at, end in enumerate("ab")}, dict.fromkeys("ab", pl.String)
     )
     outputs: list[Output] = [Table("neighbours", "Pairs of neighbours", edges, on_page=False)] * bool(len(edges))
-    if table.reasons:
-        reasons = pl.DataFrame({"area": list(table.reasons), "reason": list(table.reasons.values())})
-        outputs.append(Table("left_out", "Areas left out", reasons))
-    return [*_links(table), *outputs]
+    return [*_links(table), *outputs, *left_out(table)]
+
+
+def left_out(table: AreaTable) -> list[Table]:
+    reasons = pl.DataFrame({"area": list(table.reasons), "reason": list(table.reasons.values())})
+    return [Table("left_out", "Areas left out", reasons)] * bool(table.reasons)
 
 
 def _links(table: AreaTable) -> list[maps.Map]:

@@ -2,13 +2,25 @@
 
 from dmap.errors import Refusal
 from dmap.studies.declaration import Study
-from dmap.studies.declared import aoristic, displacement, hotspots, near_repeat, regression, risk, wsaf
+from dmap.studies.declared import (
+    aoristic,
+    displacement,
+    forecast,
+    hotspots,
+    near_repeat,
+    regression,
+    risk,
+    time_logit,
+    wsaf,
+)
 
 STUDIES = {
     study.name: study
     for study in (
         hotspots.STUDY,
+        forecast.STUDY,
         aoristic.STUDY,
+        time_logit.STUDY,
         near_repeat.STUDY,
         displacement.STUDY,
         regression.STUDY,

@@ -1,5 +1,7 @@
 """When it happens: each record spread over its time window."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from django import forms
@@ -12,7 +14,7 @@ from dmap.records import coverage, fields
 from dmap.records.selection import NOUNS
 from dmap.studies import windows
 from dmap.studies.declaration import Inputs, Picker, Study
-from dmap.studies.declared.aoristic import blocks, findings, where
+from dmap.studies.declared.aoristic import blocks, findings, groups, where
 from dmap.studies.forms import AreaLayer, Choice, StudyForm, Ticks
 
 LENGTHS = {  # each band by the shortest window in it
@@ -74,11 +76,12 @@ def compute(inputs: Inputs) -> Result:
     by_area = where.by_area(spans, timed.locations, values["layer"], selection, covered) if values["layer"] else None
     pictures = where.pictures(hour_of_week, by_area, values, NOUNS[selection.records])
     parts = blocks.of_dates(inputs, timed, covered) if values["cycle"] == "dates" else blocks.of_cycle(inputs, spans)
-    outputs = [*pictures, hour_of_week, *parts, *_lengths(timed), _rules(timed, as_package)]
+    compared = groups.of(inputs, timed, spans, by_area)
+    outputs = [*pictures, hour_of_week, *parts, *compared.outputs, *_lengths(timed), _rules(timed, as_package)]
     if by_area:
         outputs.append(by_area.table)
     said = findings.of(inputs, timed, week.reshape(7, 24), blocks.covered_days(selection, covered), parts[1].frame)
-    return Result(said, outputs)
+    return Result(replace(said, says=[*said.says, *compared.says]), outputs)
 
 
 def _lengths(timed: windows.Timed) -> list[Output]:

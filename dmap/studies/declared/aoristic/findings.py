@@ -11,6 +11,7 @@ from analysis import aoristic, iterated
 from analysis.aoristic import DAY_S, HOUR_S, MINUTE_S
 from dmap.outputs.kinds import Findings
 from dmap.records.selection import NOUNS
+from dmap.studies import windows
 from dmap.studies.declaration import Inputs
 from dmap.studies.declared.aoristic.where import PEAK_HOURS
 from dmap.studies.windows import Timed
@@ -32,8 +33,8 @@ def of(inputs: Inputs, timed: Timed, week: np.ndarray, covered_days: np.ndarray,
         first, most = aoristic.busiest_run(hours, PEAK_HOURS)
         chance = None if selection.hours else aoristic.chance_of_unevenness(hours, np.ones(24), weight)
         says.append(
-            f"The busiest {PEAK_HOURS} hours are {_span(first)}, with {most / events:.0%} of the {events:,} {noun}; "
-            f"an even spread would give {PEAK_HOURS / 24:.0%}.{_verdict(chance, 'hours')}"
+            f"The busiest {PEAK_HOURS} hours are {windows.span(first, PEAK_HOURS)}, with {most / events:.0%} of the "
+            f"{events:,} {noun}; an even spread would give {PEAK_HOURS / 24:.0%}.{_verdict(chance, 'hours')}"
         )
         figures |= {"busiest_hours_from": first, "busiest_hours_share": most / events, "hours_p_value": chance}
 
@@ -67,22 +68,17 @@ def of(inputs: Inputs, timed: Timed, week: np.ndarray, covered_days: np.ndarray,
         says.append(
             f"The iterated estimate peaks from {peak['from']} to {peak['to']}, with {peak['iterated']:.1%} (likely "
             f"{peak['iterated_low']:.1%} to {peak['iterated_high']:.1%}), "
-            f"where the plain one has {peak['probability']:.1%}."
+            f"where the plain one has {peak['probability']:.1%}. The two profiles place "
+            f"{abs(blocks['iterated'] - blocks['probability']).sum() / 2:.0%} of the {noun} differently."
         )
 
-    retracted = timed.touched["retracted"]
-    left_out = [f"Records left out for a count of zero or less, such as retractions: {retracted:,}."]
-    return Findings(says, list(_cautions(inputs, timed, weekdays)), left_out if retracted else [], figures)
+    return Findings(says, list(_cautions(inputs, timed, weekdays)), windows.left_out(timed), figures)
 
 
 def _cautions(inputs: Inputs, timed: Timed, weekdays: np.ndarray) -> Iterator[str]:
-    spans, noun, touched = timed.windows, NOUNS[inputs.selection.records], timed.touched
+    spans, noun = timed.windows, NOUNS[inputs.selection.records]
     records, untimed = len(spans.weight), int(timed.is_untimed.sum())
-    if untimed < records and not timed.has_window.any():
-        yield (
-            f"These {noun} have no end times, so each counts at its one recorded time. If that is when it was found "
-            "or reported, this shows the hours of reporting."
-        )
+    yield from windows.cautions(timed, noun)
     if 0 < untimed < records:
         yield f"Records with no time of day are spread over whole days: {untimed:,} of {records:,}."
     long_share = spans.weight[spans.length_s >= LONG_S].sum() / spans.weight.sum()
@@ -91,14 +87,6 @@ def _cautions(inputs: Inputs, timed: Timed, weekdays: np.ndarray) -> Iterator[st
             f"{long_share:.0%} of the windows last {LONG_S // HOUR_S} hours or more. They flatten the profile towards "
             "an even one, so the real peaks are probably sharper than these."
         )
-    for name, count in timed.heaps.items():
-        yield (
-            f"{count:,} records are timed at exactly {name}, far more than at the hours either side. That often stands "
-            f'for "unknown", and makes a false peak. To spread them over their day, tick {name.capitalize()} under '
-            f"Method (unknown_at={name})."
-        )
-    if touched["reversed"]:
-        yield f"Records that end before they start are counted at their start: {touched['reversed']:,} of {records:,}."
     if inputs.selection.hours or inputs.selection.weekdays:
         yield "The selection keeps only windows that start at certain hours or on certain days, which shapes the chart."
     elif weekdays.max() > 1.1 * weekdays.min():
@@ -126,10 +114,6 @@ def _verdict(chance: float | None, of: str) -> str:
     if chance is None:
         return ""
     return f" The differences between {of} {'are beyond chance' if chance < CHANCE else 'could be chance'}."
-
-
-def _span(first: int) -> str:
-    return f"{first:02}:00 to {(first + PEAK_HOURS - 1) % 24 + 1:02}:00"
 
 
 def _rate(rate: float) -> str:

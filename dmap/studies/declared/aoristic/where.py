@@ -45,12 +45,12 @@ def by_area(
     areas = bulk.read(stored, {"area": pl.Int32, "name": pl.String, "share_inside": pl.Float64}).with_row_index("row")
     has_data = (areas["share_inside"] > 0) & covered.overlaps
     places = counting.memberships(layer).join(areas.filter(has_data), on="area")
-    rows = locations.replace_strict(places["location"], places["row"], default=len(areas), return_dtype=pl.Int64)
-    sums = aoristic.spread_by_group(spans, HOURS_OF_WEEK, rows.to_numpy(), len(areas) + 1)[:-1]
+    rows = counting.of_locations(places["location", "row"], locations).to_numpy().astype(np.int64)
+    sums = aoristic.spread_by_group(spans, HOURS_OF_WEEK, rows + 1, len(areas) + 1)[1:]
     sums[~has_data.to_numpy()] = np.nan
 
     unplaced = bulk.read(Location.objects.filter(lon=None).values_list("id"), {"id": pl.Int32})["id"]
-    counted, located = (rows < len(areas)).to_numpy(), ~locations.is_in(unplaced.implode()).to_numpy()
+    counted, located = rows >= 0, ~counting.among(locations.to_numpy(), unplaced)
     kinds = (counted & ~located, ~counted & ~located, ~counted & located)
     counts = counting.AreaCounts(areas, int(spans.weight.sum()), *(int(spans.weight[kind].sum()) for kind in kinds))
     frame = pl.DataFrame(sums, CELLS, orient="row", nan_to_null=True).insert_column(0, areas["name"].alias("area"))

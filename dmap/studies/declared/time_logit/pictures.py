@@ -1,0 +1,85 @@
+"""Where each block is likeliest, the profiles compared, and what each variable does to the day."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from analysis.classes import show
+from dmap.outputs import map_keys, maps
+from dmap.outputs.kinds import Chart, Output, Series, numbers
+from dmap.studies.areas import showing
+from dmap.studies.declared.time_logit.fitting import TIMES, Fitted
+
+MOST_CHARTED = 6  # variables
+# Round the clock from midnight in steps of three hours, on a light ground and on a dark one.
+CLOCK = (
+    ("#2d1160", "#1f5fbf", "#4fb0d8", "#b5e3d0", "#fbe96b", "#f5a23c", "#d9483b", "#94236f", "#2d1160"),
+    ("#5b3fa8", "#2f6fd0", "#4fb0d8", "#b5e3d0", "#fbe96b", "#f5a23c", "#d9483b", "#a8358a", "#5b3fa8"),
+)
+HOURS = [f"{hour:02}:00" for hour in range(24)]
+
+
+def of(fitted: Fitted) -> list[Output]:
+    charted = list(dict.fromkeys([*fitted.linked, *fitted.table.variables]))[:MOST_CHARTED]
+    return [*_maps(fitted), _profiles(fitted), *(_variable(fitted, label) for label in charted)]
+
+
+def _maps(fitted: Fitted) -> list[maps.Map]:
+    table, day, shares = fitted.table, fitted.day, fitted.model.fit.shares
+    notes = ["From each area's variables, not from its own records."]
+    notes += ["The differences between areas could be chance."] * (not fitted.linked)
+    block = int(shares.std(axis=0).argmax())
+    title = f"Expected share from {day.labels[block]}"
+    unit, varies = f"Per cent of {fitted.noun}", "This block varies the most between areas."
+    (by_share,) = showing.choropleth(
+        table, "share_map", title, 100 * shares[:, block], unit=unit, notes=[varies, *notes]
+    )
+
+    # The same marks, keyed by block. An area that is left out keeps the key that gives its reason.
+    colours, peaks = map_keys.steps(CLOCK, 49), dict(zip(table.names, shares.argmax(axis=1).tolist(), strict=True))
+    keys = {
+        at: maps.Key(day.labels[at], "area", *colours[(2 * day.first_hour + (2 * at + 1) * day.hours) % 48])
+        for at in sorted(set(peaks.values()))
+    }
+    (layer,) = by_share.layers
+    looks = [keys[peaks[mark.label]] if mark.label in peaks else by_share.legend.keys[mark.key] for mark in layer.marks]
+    legend = maps.Legend("Likeliest hours", tuple(dict.fromkeys([*keys.values(), *looks])))
+    marks = (
+        replace(mark, key=legend.keys.index(key), value=key.label) for mark, key in zip(layer.marks, looks, strict=True)
+    )
+    by_peak = replace(
+        by_share,
+        name="peak_map",
+        title="Each area's likeliest block",
+        layers=(replace(layer, marks=tuple(marks)),),
+        legend=legend,
+        notes=(*notes, "A narrow lead is enough to change the colour."),
+    )
+    return [by_peak, by_share]
+
+
+def _profiles(fitted: Fitted) -> Chart:
+    series = [Series("Aoristic", numbers(100 * fitted.aoristic))]
+    for model in fitted.models:
+        name = f"Logit, {TIMES[model.times]}" if fitted.other else "Logit"
+        series.append(Series(name, numbers(100 * fitted.day.hourly(model.fit.profile)), "line"))
+    notes = ["A block's share is split evenly among its hours."] * (fitted.day.hours > 1)
+    if found := fitted.iterated:
+        estimate, low, high = (numbers(100 * shares) for shares in (found.estimate, found.low, found.high))
+        series.append(Series("Iterated", estimate, "line", low, high))
+        notes.append("The band holds 95% of iterated estimates from resampled records.")
+    return Chart("profiles", "The fitted day and the aoristic one", HOURS, series, f"Per cent of {fitted.noun}", notes)
+
+
+def _variable(fitted: Fitted, label: str) -> Chart:
+    effect, number = fitted.model.effects[label], list(fitted.table.variables).index(label) + 1
+    change, low, high = (numbers(100 * (effect.difference + side * effect.margin)) for side in np.array([0, -1, 1]))
+    verdict = "is beyond chance" if fitted.model.matters(label) else "could be chance"
+    return Chart(
+        f"variable_{number}",
+        f"How the day changes as {label} goes from {show(effect.low)} to {show(effect.high)}",
+        [span[:5] for span in fitted.day.labels],
+        [Series("Change", change, "line", low, high)],
+        "Change in each block's share, in points",
+        [f"Blocks are named by their start. The band is a 95% interval. Over the whole day the shift {verdict}."],
+    )

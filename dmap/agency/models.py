@@ -22,6 +22,7 @@ class Agency(models.Model):
     timezone = models.CharField("time zone", max_length=64)
     units = models.CharField(max_length=6, choices=Units, default=Units.FEET)
     date_order = models.CharField(max_length=3, choices=DateOrder, default=DateOrder.MDY)
+    forecasts_off = models.BooleanField("switch forecasting off", default=False, db_default=False)
     is_demo = models.BooleanField(default=False)
     # The centre of the local projection: set by the first geometry loaded, and never changed.
     centre_lon = models.FloatField(null=True)

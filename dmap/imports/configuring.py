@@ -20,7 +20,7 @@ def zones() -> list[str]:
 class SettingsForm(forms.ModelForm):
     class Meta:
         model = Agency
-        fields = ["name", "timezone", "units", "date_order"]
+        fields = ["name", "timezone", "units", "date_order", "forecasts_off"]
         labels = {"name": "Agency's name", "date_order": "Dates that could be read either way"}
         widgets = {"timezone": forms.TextInput(attrs={"list": "zones", "placeholder": "America/Chicago"})}
 

@@ -46,4 +46,5 @@ class Study:
     open_tables: tuple[str, ...] = ()  # the names of those that the page does not fold away
     page: str = "studies/result.html"  # or a template that extends it
     page_context: Callable[[Result], dict[str, Any]] | None = None  # what such a template needs besides
+    is_offered: Callable[[Agency], bool] = lambda agency: True  # on the list of studies
     warm: Callable[[], None] | None = None  # what a worker does as it starts, so that the first user need not wait

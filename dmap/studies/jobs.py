@@ -13,6 +13,7 @@ from dmap.records import coverage
 from dmap.records.export import snapshot
 from dmap.studies import declared, results
 from dmap.studies.declaration import Inputs, Study
+from dmap.studies.declared.forecast import retraining
 from dmap.studies.forms import StudyForm, as_query
 
 
@@ -45,3 +46,8 @@ def run_study(work: Work) -> dict[str, Any]:
         "complete_through": covered.through and covered.through.isoformat(),
         "invented": agency.is_demo and form.reads_records,
     }
+
+
+@job("retraining", role=Role.ADMIN, queue="studies")
+def retrain_forecasts(work: Work) -> dict[str, Any]:
+    return {"started": retraining.start_due()}

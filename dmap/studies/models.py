@@ -1,6 +1,10 @@
 from django.db import models
 from django.db.models.functions import Lower
 
+from dmap.studies.forecast_models import Followed, Issued
+
+__all__ = ["Followed", "Issued", "Operation"]
+
 
 class Operation(models.Model):
     """A police operation, kept so that it can be evaluated again as data arrives."""

@@ -8,5 +8,6 @@ urlpatterns = [
     path("results/<int:run_id>/", views.result, name="result"),
     path("results/<int:run_id>/<str:name>", views.download, name="download"),
     path("operations/<int:operation_id>/remove/", views.forget_operation, name="forget"),
+    path("forecasts/<int:followed_id>/stop/", views.unfollow, name="unfollow"),
     path("<slug:name>/", views.form, name="form"),
 ]

@@ -15,6 +15,7 @@ from dmap.accounts import audit
 from dmap.accounts.access import allow, signed_in
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Role
+from dmap.agency.models import Agency
 from dmap.jobs import runner
 from dmap.jobs.models import Run
 from dmap.jobs.views import run_or_404
@@ -24,16 +25,16 @@ from dmap.records.selection import Selection
 from dmap.studies import declared, jobs, results
 from dmap.studies.declaration import Picker, Study
 from dmap.studies.forms import as_query
-from dmap.studies.models import Operation
+from dmap.studies.models import Followed, Operation
 
 RECENT = 20
 
 
 @allow(Role.ANALYST)
 def index(request: HttpRequest) -> HttpResponse:
-    user = signed_in(request)
+    user, agency = signed_in(request), Agency.current()
     context = {
-        "studies": declared.STUDIES.values(),
+        "studies": [study for study in declared.STUDIES.values() if study.is_offered(agency)],
         "selection": Selection.parse(request.GET, user.clearance) if request.GET else None,
         "recent": runner.open_to(user).filter(kind="study")[:RECENT],
         "has_records": Coverage.objects.exists(),
@@ -67,6 +68,17 @@ def forget_operation(request: HttpRequest, operation_id: int) -> HttpResponse:
         operation.delete()
     messages.success(request, f"{operation.name} is no longer recorded. Its past results are kept.")
     return redirect("studies:form", "displacement")
+
+
+@allow(Role.ANALYST)
+@require_POST
+def unfollow(request: HttpRequest, followed_id: int) -> HttpResponse:
+    followed = get_object_or_404(Followed, id=followed_id, sees_restricted__lte=signed_in(request).clearance.restricted)
+    with transaction.atomic():
+        audit.log(request, "stop forecast", f"forecast {followed.id}", text=followed.title)
+        followed.delete()
+    messages.success(request, "That forecast will not be made again. Its results and its scorecard are kept.")
+    return redirect("studies:form", "forecast")
 
 
 @allow(Role.ANALYST)

@@ -131,14 +131,14 @@ class Ground:
         stored = Place.objects.filter(layer__name=variable.name)
         if variable.only:
             stored = stored.filter(**{"nuisance": True} if variable.only == "nuisance" else {"category": variable.only})
-        points = _points(shapes.read(stored, parcel=pl.String, address=pl.String))["point"]
+        points = with_points(shapes.read(stored, parcel=pl.String, address=pl.String))["point"]
         if points.has_nulls():
             self.notes.append(f"{points.null_count():,} of {len(points):,} {variable.label} could not be located.")
         return points.to_numpy()
 
     @cached_property
     def _properties(self) -> pl.DataFrame:
-        rows = _points(shapes.read(Property.objects.all(), parcel=pl.String, address=pl.String, land_use=pl.String))
+        rows = with_points(shapes.read(Property.objects.all(), parcel=pl.String, address=pl.String, land_use=pl.String))
         if rows["point"].has_nulls():
             self.notes.append(f"{rows['point'].null_count():,} of {len(rows):,} properties could not be located.")
         return rows
@@ -146,7 +146,7 @@ class Ground:
     @cached_property
     def _parcels(self) -> pl.DataFrame:
         rows = shapes.read(Parcel.objects.all(), parcel=pl.String, address=pl.String)
-        return self._properties if rows.is_empty() else _points(rows)
+        return self._properties if rows.is_empty() else with_points(rows)
 
     def _tally(self, wkb: NDArray) -> Floats:
         """A shape counts once, in the area that holds a point on it."""
@@ -161,7 +161,7 @@ class Ground:
         return self._by_row(outlines.with_columns(count=counts), "count")
 
 
-def _points(rows: pl.DataFrame) -> pl.DataFrame:
+def with_points(rows: pl.DataFrame) -> pl.DataFrame:
     """Adds `point`, as WKB: the row's own shape, else that of its parcel or its address."""
     rows = rows.with_columns(point="wkb")
     for model, key in ((Parcel, "parcel"), (Address, "parcel"), (Address, "address"), (Parcel, "address")):

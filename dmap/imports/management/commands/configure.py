@@ -22,13 +22,17 @@ class Command(commands.Command):
         parser.add_argument("--name", help="shown on every page")
         parser.add_argument("--units", choices=Agency.Units.values)
         parser.add_argument("--date-order", choices=Agency.DateOrder.values, help="for dates such as 03/04/2026")
+        parser.add_argument("--forecasting", choices=["on", "off"])
 
     def handle(self, *args: Any, **options: Any) -> None:
+        options["forecasts_off"] = {"on": False, "off": True}.get(options["forecasting"])
         if given := {name: options[name] for name in FIELDS if options[name] is not None}:
             with revisions.writing():
                 agency = Agency.current()
                 form = configuring.SettingsForm(model_to_dict(agency, FIELDS) | given, instance=agency)
                 commands.checked(form)
                 configuring.save(form, Actor.system())
-        for name, value in model_to_dict(Agency.current(), FIELDS).items():
+        shown = model_to_dict(Agency.current(), FIELDS)
+        shown["forecasting"] = "off" if shown.pop("forecasts_off") else "on"
+        for name, value in shown.items():
             self.stdout.write(f"{name}: {value or '(not set)'}")

@@ -1,0 +1,1 @@
+"""Counts by cell, one period ahead. `backtest.run` is the way in."""

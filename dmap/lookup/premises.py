@@ -156,7 +156,8 @@ def addresses_near(lon: float, lat: float, agency: Agency) -> list[tuple[Match, 
     matcher, (addresses, xs, ys) = memory.matcher(agency), _doors(agency)
     (x,), (y,) = matcher.local.to_metres([lon], [lat])
     under = Parcel.objects.filter(shape__intersects=Point(lon, lat, srid=4326), parcel__isnull=False)
-    found = [(matcher.gazetteer.by_parcel(parcel), 0.0) for parcel in under.values_list("parcel", flat=True)[:NEAREST]]
+    parcels = under.values_list("parcel", flat=True)[:NEAREST]
+    found = [(matcher.gazetteer.by_parcel(parcel), 0.0) for parcel in parcels if parcel]
     distances = np.hypot(xs - x, ys - y)
     near = np.flatnonzero(distances <= FARTHEST_M)
     for door in near[np.argsort(distances[near], kind="stable")][:500].tolist():

@@ -145,7 +145,7 @@ def _outline(agency: Agency) -> shapely.Geometry | None:
 
 def is_outside(site: Site, agency: Agency) -> bool:
     outline = _outline(agency)
-    return bool(outline and site.point and outline.distance(shapely.Point(site.point)) > EDGE_DEGREES)
+    return bool(outline and site.point and shapely.distance(outline, shapely.Point(site.point)) > EDGE_DEGREES)
 
 
 def is_in_reach(site: Site, agency: Agency) -> bool:

@@ -127,7 +127,7 @@ def entries(ids: list[int], clearance: Clearance, agency: Agency) -> list[Entry]
     """The entry that each of these records leads."""
     leads = {part.record.id: part for part in _parts(Q(id__in=ids), len(ids), clearance, agency)}
     cases = {case_of(part.record) for part in leads.values()} - {""}
-    by_case = defaultdict(dict)
+    by_case: dict[str | int, dict[int, Part]] = defaultdict(dict)
     others = _parts(Q(case_number__in=cases) & ~Q(id__in=ids), MOST_PARTS * len(cases), clearance, agency)
     for part in [*others, *leads.values()]:
         by_case[case_of(part.record) or part.record.id][part.record.id] = part
@@ -160,7 +160,7 @@ def earlier_versions(entry: Entry, clearance: Clearance, agency: Agency) -> dict
     versions = Version.objects.filter(key__in=[key for _, _, key in current], codeset__isnull=False)
     found = defaultdict(list)
     for version in versions.select_related("batch", "location", "codeset").order_by("-batch__as_of", "-batch__turn"):
-        record = current.get((version.batch.source_id, version.kind, version.key))  # type: ignore[arg-type]
+        record = current.get((version.batch.source_id, version.kind, version.key))
         if record and (clearance.restricted or not _is_restricted(version, record, clearance)):
             was = _as_record(version)
             codes = memory.described(agency, {was.codeset_id})[was.codeset_id]

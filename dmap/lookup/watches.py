@@ -1,7 +1,7 @@
 """Watches, and the notices that new records bring."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import Max
@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from dmap.accounts import audit, inbox
 from dmap.accounts.audit import Actor
-from dmap.accounts.models import Clearance, Message
+from dmap.accounts.models import Clearance, Message, User
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.locations.corrections import CORRECTED
@@ -33,7 +33,7 @@ def start(actor: Actor, label: str, **where: Any) -> None:
         return
     if Watch.objects.filter(user=actor.user).count() >= MOST_WATCHES:
         raise Refusal(f"You already have {MOST_WATCHES} watches. Stop one in your inbox first.")
-    watch = Watch.objects.create(user=actor.user, label=label, seen_through=_last_record(), **where)
+    watch = Watch.objects.create(user=cast(User, actor.user), label=label, seen_through=_last_record(), **where)
     audit.log(actor, "start watch", f"watch {watch.id}", text=label)
 
 

@@ -118,7 +118,9 @@ def test_persons_property_and_cautions_on_a_phone_by_keyboard(demo_site, visit):
 
     press(page, "link", "Add a caution")
     expect(page.get_by_label("What officers should know")).to_be_focused()
-    page.keyboard.type("<b>Dog</b>\tBit an officer")
+    page.keyboard.insert_text("<b>Dog</b>")
+    page.keyboard.press("Tab")
+    page.keyboard.insert_text("Bit an officer")
     press(page, "button", "Add the caution")
     expect(page.get_by_role("region", name="Caution")).to_contain_text("Caution: <b>Dog</b>")
     expect(page.get_by_role("region", name="Caution")).to_be_in_viewport(ratio=1)

@@ -1,6 +1,7 @@
 """The address page, and the page of a bare point."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -137,9 +138,8 @@ def _length(asking: Asking, text: str) -> str:
 def _property(asking: Asking, site: Site, *histories: History) -> dict[str, Any]:
     rows, count = premises.properties_at(site, asking.agency)
     owner = rows[0].owner if rows else None
-    others, total, number = [], 0, asking.page()
-    if owner:
-        others, total = premises.holdings(owner, asking.clearance, asking.agency, apart_from=rows, page=number)
+    number, clearance, agency = asking.page(), asking.clearance, asking.agency
+    others, total = premises.holdings(owner, clearance, agency, apart_from=rows, page=number) if owner else ([], 0)
     has_assessor = bool(rows) or Property.objects.exists()
     context = {"properties": rows, "property_count": count, "owner": owner, "has_assessor": has_assessor}
     return context | holdings_context(others, total, number)
@@ -166,7 +166,12 @@ def _persons(asking: Asking, site: Site, building: History, parcel: History) -> 
     }
 
 
-PANELS = {"history": _history, "nearby": _nearby, "property": _property, "persons": _persons}
+PANELS: dict[str, Callable[..., dict[str, Any]]] = {
+    "history": _history,
+    "nearby": _nearby,
+    "property": _property,
+    "persons": _persons,
+}
 
 
 @allow(Role.OFFICER)

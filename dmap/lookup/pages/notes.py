@@ -11,11 +11,12 @@ from django.views.decorators.http import require_POST
 from dmap.accounts import audit, inbox
 from dmap.accounts.access import allow, signed_in
 from dmap.accounts.audit import Actor
-from dmap.accounts.models import Role
+from dmap.accounts.models import Message, Role
 from dmap.agency import projection
 from dmap.errors import Refusal
 from dmap.geobase.models import Area
 from dmap.lookup import cautions, sites, watches
+from dmap.lookup.history import History
 from dmap.lookup.models import Caution, Notice, Watch
 from dmap.lookup.pages.asking import Asking
 
@@ -94,7 +95,7 @@ def messages_list(request: HttpRequest) -> HttpResponse:
         return redirect("lookup:inbox")
     audit.log(request, "view inbox")
     page = Paginator(user.inbox.select_related("notice__watch"), INBOX_PAGE).get_page(asking.text("page"))
-    lines = []
+    lines: list[tuple[Message, History | None]] = []
     for message in page:
         if not hasattr(message, "notice"):
             lines.append((message, None))

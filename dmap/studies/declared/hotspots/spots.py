@@ -101,9 +101,9 @@ def _named(found: pl.DataFrame, heading: str, counts: str) -> list[str]:
 
 
 def cautions(found: pl.DataFrame) -> list[str]:
-    piled = found.filter("is_hot", pl.col("at_one_place") >= PILE, pl.col("at_one_place") > pl.col("nearby") / 2)
+    piled = found.filter("is_hot", pl.col("at_one_place") >= PILE, pl.col("at_one_place") > pl.col("nearby") / 3)
     advice = "If that is a police station, a hospital or a default point, mark it under Geocoding and run this again."
     return [
         f"{said} {advice}"
-        for said in _named(piled, "One place supplies most of what is near it", "{at_one_place:,} of {nearby:,}")
+        for said in _named(piled, "One place supplies much of what is near it", "{at_one_place:,} of {nearby:,}")
     ]

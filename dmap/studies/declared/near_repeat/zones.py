@@ -42,7 +42,7 @@ def of(inputs: Inputs, lasting_days: NDArray, edges_m: NDArray) -> Zones:
     band = (is_live * np.arange(len(lasting_days))).max(axis=1)  # the outermost
     found = found.with_columns(
         radius_m=np.r_[0, edges_m][band], until=pl.col("day") + pl.duration(days=pl.lit(lasting_days[band] - 1))
-    ).filter(pl.Series(is_live.any(axis=1)))
+    ).filter(pl.Series(is_live.sum(axis=1) > 0))
     if found.is_empty():
         return _none(day, lasting_days)
     found = found.sort(pl.col("radius_m") > 0, "day", "radius_m", "location", descending=True).unique(

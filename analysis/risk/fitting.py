@@ -65,7 +65,6 @@ class Fit:
 
 
 @threadpool_limits.wrap(1)
-@np.errstate(all="ignore")  # a wild proposal overflows, and is rejected for it
 def fit(
     panel: Panel,
     model: Model,
@@ -78,25 +77,18 @@ def fit(
 ) -> Fit:
     """Without `keep_risks` it is quicker, gives only the risks' means, and judges convergence by the parameters.
 
-    `progress` is called at every iteration, and may raise to stop the fit.
+    `progress` is called many times a second, and may raise to stop the fit.
     """
     if not panel.observed[panel.expected > 0].sum() > 0:
         raise ValueError("There are no events to model.")
     started, checking_s = time.process_time(), 0.0
     arranged = graph.arranged(panel.observed.shape[1], panel.edges)
     posterior = Posterior(panel, model.on(panel), arranged)
-    chains = Chains(posterior, np.random.Generator(np.random.SFC64(seed)), dispersion)
-
-    def tick() -> None:
-        progress(1 - math.exp(-chains.iterations / 600))
-
-    chains.warm_up(tick)
+    chains = Chains(posterior, seed, dispersion, lambda iterations: progress(1 - math.exp(-iterations / 600)))
+    chains.warm_up()
     tally, wanted, retunings = Tally(posterior, keep_risks), 250, 0
     while True:
-        for _ in range(max(min(wanted - tally.seen, most_iterations - chains.iterations), 8 - tally.seen)):
-            chains.advance()
-            tally.add(chains)
-            tick()
+        chains.draw(tally, max(min(wanted - tally.seen, most_iterations - chains.iterations), 8))
         paused, is_last = time.process_time(), chains.iterations >= most_iterations
         parameters, cells = summarise(tally.parameters), None
         shortfall = parameters.shortfall.max()
@@ -105,12 +97,13 @@ def fit(
         checking_s += time.process_time() - paused
         if shortfall <= 1 or is_last:
             break
-        if shortfall > 6 and retunings < _RETUNINGS:  # a longer warm-up is cheaper than so long a run
+        if shortfall > 6 and retunings < _RETUNINGS and chains.iterations + 1000 < most_iterations:
+            # A longer warm-up is cheaper than so long a run.
             retunings += 1
-            chains.tune(min(150 * retunings, most_iterations - chains.iterations), tick)
+            chains.tune(150 * retunings)
             tally, wanted = Tally(posterior, keep_risks), 250
         else:
-            wanted = math.ceil(tally.seen * np.clip(0.85 * shortfall, 1.12, 2))
+            wanted = math.ceil(tally.seen * np.clip(0.6 * shortfall, 1.12, 1.6))
     sampling_s, back = time.process_time() - started - checking_s, np.argsort(arranged.order)
     return Fit(
         model=posterior.model,

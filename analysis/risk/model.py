@@ -5,7 +5,6 @@ log risk[t, i] = alpha + u[t, i] + v[i] + g[t] + d[t, i] + beta . x[t, i]
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -16,9 +15,6 @@ Floats = NDArray[np.float64]
 Form = Literal["constant", "per-period", "linked"]
 TERMS = "uvgd"  # structured, unstructured, time and interaction: the order of their SDs everywhere
 
-# From SDs (a row for each chain, a column for each of `terms`) to their log prior density, up to a constant.
-SdPrior = Callable[[Floats, str], Floats]
-
 
 @dataclass(frozen=True)
 class Exponential:
@@ -26,8 +22,10 @@ class Exponential:
 
     rate: float = 3.0
 
-    def __call__(self, sd: Floats, terms: str) -> Floats:
-        return -self.rate * sd.sum(axis=1)
+    @property
+    def penalty(self) -> tuple[float, float, float]:
+        """Minus the log density of the SD, as multiples of log SD, SD and 1 / SD²."""
+        return 0, self.rate, 0
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,12 @@ class Gamma:
     shape: float = 0.5
     rate: float = 0.0005
 
-    def __call__(self, sd: Floats, terms: str) -> Floats:
-        return -((2 * self.shape + 1) * np.log(sd) + self.rate / sd**2).sum(axis=1)
+    @property
+    def penalty(self) -> tuple[float, float, float]:
+        return 2 * self.shape + 1, 0, self.rate
+
+
+SdPrior = Exponential | Gamma
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Model:
     terms: str = "uvgdx"  # x stands for the covariates
     form: Form = "constant"  # of u: one map, a map for each period, or maps tied to those before and after
     laplace: bool = False  # neighbours' differences in u are penalised by their size, not by its square
-    sd_prior: SdPrior = Exponential()
+    sd_prior: SdPrior | tuple[SdPrior, ...] = Exponential()  # for all the terms, or for each
     alpha_sd: float = math.inf
     beta_sd: float = 5.0
 

@@ -4,15 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import shapely
+from pyogrio import raw
 from scipy import linalg
 
+from analysis.graph import Graph, touching
 from analysis.risk.model import Panel, expected_counts
 
 
 def lattice(rows, columns):
-    """Rook neighbours."""
-    number = np.arange(rows * columns).reshape(rows, columns)
-    return np.r_[np.c_[number[:, :-1].ravel(), number[:, 1:].ravel()], np.c_[number[:-1].ravel(), number[1:].ravel()]]
+    return Graph.of_lattice(rows, columns).edges
 
 
 def laplacian(count, edges):
@@ -75,6 +76,49 @@ def ohio(reference):
     return Panel(panel.observed, expected_counts(panel.observed, panel.expected), panel.edges)
 
 
+def st_louis(reference):
+    """Robberies by neighbourhood and the month in which they were booked, for each one's surface."""
+    meta, _, wkb, fields = raw.read(reference / "st_louis/neighborhoods.shp.zip")
+    outlines, numbers = shapely.from_wkb(wkb), fields[list(meta["fields"]).index("NHD_NUM")]
+    rows = pl.read_csv(
+        reference / "st_louis/crimes_2008_2018.csv.gz", columns=["CodedMonth", "Count", "Crime", "Neighborhood"]
+    )
+    rows = rows.filter(pl.col("Crime") // 10_000 == 3, pl.col("Neighborhood").is_in(numbers.tolist()))
+    months, month = np.unique(rows["CodedMonth"].to_numpy(), return_inverse=True)
+    observed = np.zeros((len(months), len(numbers)))
+    np.add.at(observed, (month, rows["Neighborhood"].replace_strict(numbers, range(len(numbers)))), rows["Count"])
+    observed, surface = observed.clip(0), np.tile(shapely.area(outlines), (len(months), 1))
+    return Panel(observed, expected_counts(observed, surface), touching(outlines, 3, corners=False).edges)
+
+
+def of_result(folder):
+    """The panel that `dmap analyze risk` fitted, from its files."""
+    rows = pl.read_csv(folder / "risk.csv", schema_overrides={"area": pl.String})
+    names = {name: at for at, name in enumerate(rows["area"].unique(maintain_order=True))}
+    edges = [[names[a], names[b]] for a, b in pl.read_csv(folder / "neighbours.csv", infer_schema=False).rows()]
+    counts = (rows[name].fill_null(0).to_numpy().reshape(len(names), -1).T * 1.0 for name in ("observed", "expected"))
+    return Panel(*counts, np.array(edges))
+
+
+def as_files(panel, folder):
+    """Write a ready table and its edges, and return the settings that name them."""
+    period, area = np.indices(panel.observed.shape).reshape(2, -1)
+    columns = {"area": area, "period": period + 2001, "observed": panel.observed.ravel().astype(int)}
+    columns |= {"expected": panel.expected.ravel()} | {f"x{j}": x.ravel() for j, x in enumerate(panel.covariates)}
+    pl.DataFrame(columns).write_csv(folder / "table.csv")
+    pl.DataFrame(panel.edges, ["a", "b"], orient="row").write_csv(folder / "edges.csv")
+    return [f"table={folder / 'table.csv'}", f"edges={folder / 'edges.csv'}"]
+
+
 def namibia_edges(reference):
     pairs = pl.read_csv(reference / "namibia/edges.csv").to_numpy()
     return np.unique(pairs, return_inverse=True)[1].reshape(-1, 2)
+
+
+def awkward():
+    """Small, with a covariate, two components, an island and an area with no events: for checking against PyMC."""
+    rng, edges = np.random.default_rng(5), np.r_[lattice(3, 4), [[12, 13], [13, 14]]]
+    x, expected = rng.standard_normal((4, 16)), rng.gamma(3, 3, (4, 16))
+    observed = simulated(rng, edges, expected * np.exp(0.2 * x), (0.5, 0.2, 0.2, 0.2), "linked")[0].observed
+    observed[:, 5], expected[:, 5] = 0, 0.5
+    return Panel(observed, expected, edges, (x,))

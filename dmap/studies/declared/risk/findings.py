@@ -11,6 +11,7 @@ from dmap.outputs.kinds import Findings, Table
 from dmap.studies.areas import table as words
 from dmap.studies.declared.risk import pictures
 from dmap.studies.declared.risk.counts import Counts
+from dmap.studies.declared.risk.form import STRUCTURES
 
 MOST_NAMED = 3
 FEW_EVENTS = 30
@@ -56,7 +57,26 @@ def of(counts: Counts, fit: Fit, standing: pl.DataFrame, parameters: pl.DataFram
         if lists["high"].height or lists["low"].height:
             says.append(f"The largest share of the variation, {fit.variances[term] / total:.0%}, is {_SOURCES[term]}.")
     says.append(f"The model converged: {mixing}.")
-    return Findings(says, [*table.cautions, *_cautions(counts, lists["high"], checks)], left_out, figures)
+    cautions = [*table.cautions, *_drift(counts, fit), *_cautions(counts, lists["high"], checks)]
+    return Findings(says, cautions, left_out, figures)
+
+
+def _drift(counts: Counts, fit: Fit) -> list[str]:
+    """Unless u is linked over time, the model takes an area's ups and downs as independent. Say if they are not."""
+    expected = counts.panel.expected
+    periods, is_whole = len(expected), (expected > 0).all(axis=0)
+    if (fit.model.form == "linked" and "u" in fit.model.terms) or periods < 4 or is_whole.sum() < 2:
+        return []
+    logs = np.log(fit.mean_risk[:, is_whole])
+    left = logs - logs.mean(axis=0) - logs.mean(axis=1, keepdims=True) + logs.mean()
+    if (square := (left**2).sum()) < 1e-9:
+        return []
+    persistence = (left[1:] * left[:-1]).sum() / square + 1 / periods  # centring alone makes it -1 / periods
+    said = (
+        "Areas' ups and downs last from one period to the next, which this form of the model plays down. To find more "
+        f'of the rising areas, set the shared pattern to "{STRUCTURES["linked"]}" (structure=linked).'
+    )
+    return [said] * bool(persistence > max(0.1, 4 / np.sqrt(left.size)) and "x" not in fit.model.terms)
 
 
 def _are(count: int) -> str:

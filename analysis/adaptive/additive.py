@@ -94,9 +94,10 @@ class _Search:
             now = self.data.loss(lanes.linear.take(held_out))
             better = now.sum(axis=1) < losses.sum(axis=1)
             losses[better], iterations[better] = now[better], iteration
-        gains = losses[0] - losses
-        is_sure = gains.mean(axis=1) > STANDARD_ERRORS * gains.std(axis=1, ddof=1) / np.sqrt(size)
-        chosen = np.where(is_sure, gains.mean(axis=1), 0).argmax()
+        chosen = int(losses.sum(axis=1).argmin())
+        gains = losses[0] - losses[chosen]
+        if not gains.mean() > STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(size):
+            chosen = 0
         self.loss, self.iterations = float(losses[chosen].mean()), int(iterations[chosen])
         return self.values[chosen]
 

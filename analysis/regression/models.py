@@ -1,7 +1,7 @@
 """Least squares, and Poisson and negative binomial regression."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,4 +85,4 @@ def of_counts(x: Floats, y: Floats, exposure: Floats | None) -> tuple[Fit, Fit] 
         Fit(*in_own_units(x, one.params, one.cov_params()), one.mu, {"log_likelihood": one.llf, "aic": one.aic} | extra)
         for one, extra in zip((poisson, spread), extras, strict=True)
     )
-    return plain, wider
+    return plain, replace(wider, degrees=spread.df_resid)  # alpha is estimated, as a variance is, so tests use t

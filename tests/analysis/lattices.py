@@ -7,6 +7,7 @@ import numpy as np
 from analysis.adaptive import percentage
 from analysis.graph import Graph
 
+KINDS = ("constant", "linear", "step")
 HIGH_CELLS = (10, 10, 6, 4, 4, 4, 4, 4, 5, 0)  # from the left of each row, as in figure 4.2
 
 
@@ -51,11 +52,11 @@ def gain(filtered, overall, truth):
     return 100 * (1 - np.abs(filtered / truth - 1).mean() / np.abs(overall / truth - 1).mean())
 
 
-def monte_carlo(weighted, replications=100):
+def monte_carlo(weighted, kinds=KINDS, replications=100):
     """The statistics of tables 4.1 and 4.2, and each replication's gain on the step's intercept."""
     found = {}
-    for number, kind in enumerate(("constant", "linear", "step")):
-        cases = [continuous(kind, [number, seed]) for seed in range(replications)]
+    for kind in kinds:
+        cases = [continuous(kind, [KINDS.index(kind), seed]) for seed in range(replications)]
         fits = [percentage.fit(case.x, case.y, case.graph, percentage.Rules(weighted)) for case in cases]
         pairs, at = list(zip(fits, cases, strict=True)), int(kind == "linear")
         damping = np.array([one.damping for one in fits])
@@ -81,5 +82,6 @@ PAPER_AND_RANGE = {  # for SAF and then WSAF: the paper's figure, and the range 
     "step: mean mu0": ((0.89, 0.87, 0.90), (0.71, 0.73, 0.85)),
     "step: mean mu1": ((0.24, 0.18, 0.28), (0.05, 0.02, 0.08)),
     "step: mean mu2": ((0.25, 0.18, 0.28), (0.05, 0.02, 0.08)),
-    "step: jump": ((4.3, 3.6, 4.6), (6.7, 6.7, 7.8)),
+    "step: jump": ((4.3, 3.6, 4.6), (6.7, 6.7, 7.8)),  # the mean of its two maps
 }
+COUNT_LIMITS = {"constant": 0.06, "step": 0.46, "slope": 0.36, "spots": 0.46}  # of the median RMSE of the rate

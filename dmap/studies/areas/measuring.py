@@ -94,7 +94,9 @@ class Ground:
         assert own
         own = replace(own, area=own.area or study.area, within=own.within or study.within)
         has_dates = bool(own.first or own.last)
-        chosen = own if has_dates else replace(own, first=self.periods[0].first, last=self.periods[-1].last)
+        is_same_feed = (own.records, own.source) == (study.records, study.source)
+        first, last = (study.first, study.last) if is_same_feed else (self.periods[0].first, self.periods[-1].last)
+        chosen = own if has_dates else replace(own, first=first, last=last)
         covered = coverage.of(chosen)
         spans = [] if has_dates else [(one.first or date.min, one.last or date.max) for one in self.periods]
         lacking = [span for span in spans if not covered.is_whole(*span)]
@@ -104,7 +106,7 @@ class Ground:
                 f'The variable "{variable.label}" has no {"complete " * covered.overlaps}data{when}. '
                 f"{' '.join(covered.notes)} Change the dates, or leave it out."
             )
-        if lacking and (own.records, own.source) != (study.records, study.source):
+        if lacking and not is_same_feed:
             self.notes.append(f"The {NOUNS[own.records]} do not cover the whole period. {' '.join(covered.notes)}")
         if missed := (counts := counting.by_area(chosen, self.clearance, self.layer)).unlocated + counts.outside:
             self.notes.append(f'Of "{variable.label}", {missed:,} of {counts.total:,} are in no area that has data.')

@@ -60,7 +60,11 @@ class AreaTable:
             return self
         kept, names = ~dropped, self.named(dropped)
         held = np.nansum(self.y[dropped])
-        holding = f", with {held:,.0f} {self.y_label}" if self.layer and self.y_label in self.counts and held else ""
+        holding = (
+            f", holding {held:,.0f} of the {self.y_label}"
+            if self.layer and self.y_label in self.counts and held
+            else ""
+        )
         sentence = f"{reason}: {areas(len(names))} left out{holding} ({some(names)}). {remedy}".strip()
         if not kept.any():
             raise Refusal(f"No area is left to model. {sentence}")

@@ -6,7 +6,7 @@ from django import forms
 
 from dmap.outputs.kinds import Result
 from dmap.records.fields import Texts
-from dmap.studies.areas import explaining
+from dmap.studies.areas import explaining, showing
 from dmap.studies.declaration import Inputs, Study
 from dmap.studies.forms import Choice, Words
 
@@ -26,7 +26,7 @@ class Form(explaining.ExplainingForm):
     needs_variables, needs_edges = True, False
 
     transform = Choice(
-        {"auto": "Log for counts of records", "none": "None", "log": "Log", "loglog": "Double log"},
+        {"auto": "Log, for counts", "none": "None", "log": "Log", "loglog": "Double log"},
         help_text="Of what is explained, for least squares.",
     )
     models = Sizes(
@@ -40,7 +40,8 @@ def compute(inputs: Inputs) -> Result:
 
     fitted = fitting.fit(inputs)
     inputs.progress(0.85, "Drawing the maps")
-    return Result(findings.of(fitted), [*pictures.of(fitted), *tables.of(fitted)])
+    outputs = [*pictures.of(fitted), *tables.of(fitted), *showing.neighbour_outputs(fitted.design.table)]
+    return Result(findings.of(fitted), outputs)
 
 
 STUDY = Study(

@@ -46,6 +46,8 @@ def _doubts(fitted: Fitted, label: str) -> list[str]:
     quoted = _quoted(fitted)
     is_marginal = quoted.p_of(label) * len(fitted.design.table.variables) >= LEVEL
     doubts = [how for how, one in checks.items() if one and not _holds(one, quoted, label)]
+    if len(np.unique(fitted.design.table.variables[label][fitted.influence.criteria < 2])) < 2:
+        doubts.append("without the influential areas")
     return ["allowing for the number of variables tried"] * bool(is_marginal) + doubts
 
 

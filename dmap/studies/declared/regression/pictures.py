@@ -1,6 +1,6 @@
 """What is explained, and what is left over, on the map."""
 
-from dmap.outputs.kinds import Output
+from dmap.outputs.maps import Map
 from dmap.studies.areas import showing
 from dmap.studies.areas.explaining import capitalised
 from dmap.studies.declared.regression.fitting import Fitted, Model
@@ -8,7 +8,7 @@ from dmap.studies.declared.regression.fitting import Fitted, Model
 PER = 1000
 
 
-def of(fitted: Fitted) -> list[Output]:
+def of(fitted: Fitted) -> list[Map]:
     table = fitted.design.table
     values, unit = table.y[:, 0], capitalised(table.y_label)
     if table.exposure is not None:
@@ -21,12 +21,12 @@ def of(fitted: Fitted) -> list[Output]:
         pictures += _residuals(
             fitted, fitted.nested[0], "residuals_model_1", "The same, with the first model's variables"
         )
-    return [*pictures, *showing.neighbour_outputs(table)]
+    return pictures
 
 
-def _residuals(fitted: Fitted, model: Model, name: str, title: str) -> list[Output]:
+def _residuals(fitted: Fitted, model: Model, name: str, title: str) -> list[Map]:
     rmse = model.fit.statistics["rmse"]
     notes = [f"{model.name}. Its typical error (RMSE) is {rmse:.3g}. Patches of one colour suggest a missing variable."]
     values, unit = (fitted.design.y - model.fit.fitted) / rmse, "Residual, in typical errors"
     options = {"unit": unit, "breaks": (-2, -1, 1, 2), "diverging": True, "notes": notes}
-    return [*showing.choropleth(fitted.design.table, name, title, values, **options)]
+    return showing.choropleth(fitted.design.table, name, title, values, **options)

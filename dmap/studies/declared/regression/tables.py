@@ -174,5 +174,6 @@ def what_if(fitted: Fitted) -> Table:
         columns = {"with_a_step_fewer": np.where(can_fall, lower, np.nan), "expected": same, "with_a_step_more": higher}
         frames.append(pl.DataFrame({"model": name, "variable": labels, "value": own, "step": steps, **columns}))
     notes = ["It has the median of each variable over the busiest tenth of the areas."] * (len(rows) > 1)
+    notes += ["A step that would take a variable below zero has no figure."] * (not can_fall.all())
     notes.append("This compares areas that differ in one variable. It does not forecast what a change would do.")
     return Table("what_if", f"What if: {table.y_label} in {where}", pl.concat(frames), notes)

@@ -46,8 +46,9 @@ def result(table: AreaTable, fitted: Fitted) -> Result:
             f"coefficient_{one.at}",
             one.title,
             one.values,
-            unit=f"{'Per cent' if one.sign else 'Change'} {one.meaning}" if one.at or not one.overall else one.meaning,
-            diverging=bool(one.values.min() < 0 < one.values.max()),
+            unit=f"{'Per cent change' if one.sign else 'Change'} {one.meaning}"
+            if one.at or not one.overall
+            else one.meaning,
             notes=[f"One regression for all areas gives {one.said(one.overall)}."] * bool(one.at),
         )
     ]
@@ -133,7 +134,7 @@ def _says(table: AreaTable, fitted: Fitted, varying: list[Shown]) -> list[str]:
         (low, high), order = np.quantile(one.values, [0.05, 0.95]), np.argsort(one.values, kind="stable")
         says.append(
             f"{capitalised(what[one.at])} runs from {one.said(low)} to {one.said(high)} {one.meaning} in nine areas "
-            f"out of ten. It is highest in {some(table.named(order[:-4:-1]))}; lowest in {some(table.named(order[:3]))}."
+            f"in ten. It is highest in {some(table.named(order[:-4:-1]))}; lowest in {some(table.named(order[:3]))}."
         )
     if slight := [what[one.at] for one in varying[len(clear) :]]:
         says.append(f"Varying only slightly: {explaining.listed(slight)}.")

@@ -1,5 +1,7 @@
 """Loads a generated city through the same importer and geocoder as an agency's files."""
 
+import io
+from contextlib import redirect_stderr
 from datetime import date
 
 from dmap.accounts.audit import Actor
@@ -43,4 +45,5 @@ def load(city: City) -> None:
                 options = Options(crs=extract.crs, keep=KEPT.get(extract.kind), as_of=city.truth.last_day.isoformat())
                 with files.opened(extract.path) as upload:
                     batch = loading.receive(extract.kind, upload, extract.layer or extract.source, options, actor)
-                jobs.start_import([batch], actor, here=True)
+                with redirect_stderr(io.StringIO()):  # each file's own progress would crowd out the passwords
+                    jobs.start_import([batch], actor, here=True)

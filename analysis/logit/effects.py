@@ -21,16 +21,16 @@ class Effect:
     margin: Floats  # half the width of the difference's 95% interval
     per_unit: Floats  # the average marginal effect
     p_independent: float  # that the variable matters in no block, taking events as independent
-    p_by_area: float | None  # the same by the jackknife over areas; none if they are too few
+    p_by_area: float  # the same, allowing for what the events of an area share
 
     @property
     def difference(self) -> Floats:
         return self.at_high - self.at_low
 
     @property
-    def p(self) -> float | None:
+    def p(self) -> float:
         """The more cautious of the two."""
-        return None if self.p_by_area is None else max(self.p_independent, self.p_by_area)
+        return max(self.p_independent, self.p_by_area)
 
 
 def effect(fit: Fit, x: Floats, variable: int) -> Effect:
@@ -49,26 +49,37 @@ def effect(fit: Fit, x: Floats, variable: int) -> Effect:
 
     (at_low, slopes_low), (at_high, slopes_high) = held_at(low), held_at(high)
     slopes = slopes_high - slopes_low
-    variance = np.max([((slopes @ one) * slopes).sum(axis=1) for one in (fit.covariance, fit.jackknife)], axis=0)
-    margin = special.stdtrit(max(fit.spare_areas, 1), 0.975) * np.sqrt(variance)
+    freedom = _deciding_areas(fit, ones, term)
+    plain, by_area = (np.sqrt(((slopes @ one) * slopes).sum(axis=1).clip(0)) for one in (fit.covariance, fit.jackknife))
+    margin = np.maximum(special.ndtri(0.975) * plain, special.stdtrit(freedom, 0.975) * by_area)
     own = fit.coefficients[:, term]
     per_unit = weight @ (fit.shares * (own - (fit.shares @ own)[:, None]))
-    return Effect(float(low), float(high), at_low, at_high, margin, per_unit, *_joint_tests(fit, term))
+    return Effect(float(low), float(high), at_low, at_high, margin, per_unit, *_joint_tests(fit, term, freedom))
 
 
-def _joint_tests(fit: Fit, term: int) -> tuple[float, float | None]:
-    """Wald's. A covariance that is estimated from few areas makes the statistic Hotelling's, not chi-squared."""
+def _deciding_areas(fit: Fit, ones: Floats, term: int) -> float:
+    """The degrees of freedom between areas (Satterthwaite's): few, if a few areas hold all the bars."""
+    weighed = ones / np.abs(ones).max(axis=0) * np.sqrt(fit.by_area)[:, None]
+    others = np.delete(weighed, term, axis=1)
+    own = (weighed[:, term] - others @ np.linalg.lstsq(others, weighed[:, term])[0]) ** 2
+    return max(min(own.sum() ** 2 / (own**2).sum(), fit.spare_areas), 1)
+
+
+def _joint_tests(fit: Fit, term: int, freedom: float) -> tuple[float, float]:
+    """Wald's test, and the same with Rao and Scott's second-order correction by the jackknife.
+
+    Putting the jackknife's covariance into Wald's statistic instead finds links that are not there, wherever fewer
+    areas decide than there are blocks.
+    """
     blocks, terms = fit.coefficients.shape
     tested = np.delete(np.arange(blocks), fit.base) * terms + term
-    own, count = fit.coefficients.ravel()[tested], len(tested)
-
-    def wald(covariance: Floats) -> float:
-        return max(float(own @ np.linalg.pinv(covariance[np.ix_(tested, tested)], hermitian=True) @ own), 0)
-
-    independent, freedom = float(special.chdtrc(count, wald(fit.covariance))), fit.spare_areas - count + 1
-    if freedom < 2:
-        return independent, None
-    return independent, float(special.fdtrc(count, freedom, wald(fit.jackknife) * freedom / (count * fit.spare_areas)))
+    own, inverse = fit.coefficients.ravel()[tested], np.linalg.inv(fit.covariance[np.ix_(tested, tested)])
+    wald, inflation = own @ inverse @ own, inverse @ fit.jackknife[np.ix_(tested, tested)]
+    independent = float(special.chdtrc(len(own), wald))
+    if np.trace(inflation) < 1e-9:  # the areas agree exactly
+        return independent, independent
+    directions = np.trace(inflation) ** 2 / np.trace(inflation @ inflation)
+    return independent, float(special.fdtrc(directions, directions * freedom, wald / np.trace(inflation)))
 
 
 def share_right(expected: Floats, shares: Floats) -> float:

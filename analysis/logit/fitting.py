@@ -15,7 +15,7 @@ VANISHED = 1e-5  # a probability
 _AREAS_AT_ONCE = 1000
 
 
-class NoEstimate(Exception):  # noqa: N818 (an outcome, not a fault)
+class NoEstimate(Exception):
     """The likelihood has no single, finite maximum.
 
     With a block alone, its probability is zero everywhere. With a variable too, that variable separates the areas

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
+from scipy.stats import chi2_contingency
 
 from analysis import aoristic, iterated
 from analysis.aoristic import DAY_S, HOURS_OF_WEEK, WEEK_S, Blocks, Clock, Windows, spread
@@ -105,6 +106,12 @@ def test_even_profiles_are_flagged_no_more_often_than_chance_allows():
 
     assert np.mean([chance(random.uniform(0, 24, 200)) < 0.05 for _ in range(400)]) <= 0.05
     assert chance(random.normal(14, 3, 200)) < 0.001
+
+
+def test_one_profile_is_tested_against_the_rest_as_in_a_contingency_table():
+    sums = np.array([[30.0, 10, 20], [25, 40, 15], [22, 31, 9], [1, 0, 0]])
+    by_scipy = [chi2_contingency([row, sums.sum(axis=0) - row]).pvalue for row in sums[:3]]
+    assert aoristic.chance_of_differing(sums, np.ones(203)) == approx([*by_scipy, np.nan], nan_ok=True)
 
 
 def test_a_heap_is_told_from_rounding_to_the_hour():

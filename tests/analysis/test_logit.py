@@ -28,9 +28,9 @@ def test_known_times_match_statsmodels(base):
     model = MNLogit(np.argsort(order)[block], design.with_ones(x)[area])
     peer, clustered = model.fit(disp=0), model.fit(disp=0, cov_type="cluster", cov_kwds={"groups": area})
     fit = fitting.fit(events, x, base)
-    assert fit.coefficients[order[1:]].T == approx(peer.params, rel=1e-6)
-    assert fit.errors(fit.covariance)[order[1:]].T == approx(peer.bse, rel=1e-6)
-    assert fit.errors(fit.clustered)[order[1:]].T == approx(clustered.bse, rel=1e-6)
+    assert fit.coefficients[order[1:]] == approx(peer.params.T, rel=1e-6)
+    assert fit.errors(fit.covariance)[order[1:]] == approx(peer.bse.T, rel=1e-6)
+    assert fit.errors(fit.clustered)[order[1:]] == approx(clustered.bse.T, rel=1e-6)
     assert 1 - fit.log_likelihood / fitting.constant_only(events).log_likelihood == approx(peer.prsquared, rel=1e-5)
     assert effects.share_right(fit.expected, fit.shares) == approx(np.trace(peer.pred_table()) / 1500)
     effect = effects.effect(fit, x, 1)
@@ -73,10 +73,11 @@ def test_areas_with_habits_of_their_own_do_not_make_a_variable_matter():
     found = []
     for seed in range(100):
         x, *_, events = sample(4000, exact=1, seed=seed, planted=0 * PLANTED, area_sd=0.4)
+        x = np.exp(2 * x) if seed % 2 else x  # like bars, most of which are in a few areas
         effect = effects.effect(fitting.fit(events, x), x, 0)
         found.append((effect.p < 0.05, effect.p_independent < 0.05))
     by_area, independent = np.mean(found, axis=0)
-    assert by_area <= 0.1 and independent > 0.5
+    assert by_area <= 0.1 and independent > 0.4
 
 
 def test_a_count_weighs_as_that_many_records():

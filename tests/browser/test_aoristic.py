@@ -2,11 +2,12 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
+from dmap.demo.city import kinds
 from tests.reference_data import reference
 
 
 def cell(page, weekday, hour):
-    return page.locator(".output-grid tbody tr").nth(hour).locator("td").nth(weekday)
+    return page.locator("[data-name=hour_of_week] tbody tr").nth(hour).locator("td").nth(weekday)
 
 
 def test_washingtons_windows_are_charted_as_published(empty_site, visit):
@@ -22,7 +23,7 @@ def test_washingtons_windows_are_charted_as_published(empty_site, visit):
 
     expect(page.locator(".findings")).to_contain_text("1,025 incidents")
     published = pl.read_csv(folder / "published_dcburgsum.csv").drop("Range").to_numpy().ravel()
-    shown = [float(text) for text in page.locator(".output-grid td").all_inner_texts()]
+    shown = [float(text) for text in page.locator("[data-name=hour_of_week] td").all_inner_texts()]
     assert shown == pytest.approx(published, abs=0.051)  # the page shows one decimal
     expect(page.get_by_role("img", name="How long the windows are")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -57,3 +58,30 @@ def test_a_block_is_mapped_by_click_drag_or_keyboard_and_survives_a_reload(demo_
     page.get_by_role("link", name="Change and run again").click()
     expect(page.get_by_label("Burglary")).to_be_checked()
     expect(page.get_by_label("Hours to map")).to_have_value("23-1")
+
+
+def test_milwaukees_violence_comes_later_in_tracts_with_more_bars(milwaukee_site, visit):
+    page = visit(milwaukee_site, milwaukee_site.account("analyst"))
+    page.goto("/studies/time-logit/?records=incidents&category=violent&layer=tracts")
+    page.get_by_label("B06011_001E", exact=True).check()  # median income
+    page.get_by_text("Places and land use").click()
+    page.get_by_label("bars", exact=True).check()
+    page.get_by_label("Fit to").select_option("known")
+    page.get_by_role("button", name="Run the study").click()
+    expect(page.locator(".findings li", has_text="Bars:")).to_contain_text("the share at 00:00 to 02:00 rises")
+    expect(page.get_by_text("Outside the jurisdiction: ")).to_be_visible()
+    expect(page.locator("dmap-figure .legend").first).to_contain_text("Likeliest hours")
+
+
+def test_the_demos_planted_hours_are_recovered_from_windows_on_a_phone(demo_site, visit):
+    page = visit(demo_site, "analyst", viewport={"width": 360, "height": 740})
+    page.goto("/studies/time-logit/?records=incidents&category=Burglary&layer=tracts")
+    page.get_by_label("residents", exact=True).check()
+    page.get_by_role("button", name="Run the study").click()
+    expect(page.locator(".findings")).to_contain_text("by the iterated estimate")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    found = pl.read_csv(page.request.get(page.url + "profiles.csv").body())
+    planted = kinds.HOURS["break-in"].reshape(7, 12, 2).sum(axis=(0, 2))
+    error = {name: abs(found[name].to_numpy().reshape(12, 2).sum(axis=1) - planted).sum() for name in found.columns}
+    assert max(error["logit"], error["iterated"]) < min(0.15, 0.6 * error["aoristic"])

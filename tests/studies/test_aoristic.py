@@ -101,6 +101,26 @@ def test_the_demo_citys_planted_hours_are_recovered(demo, analyze):
     assert any("iterated estimate" in caution for caution in result["cautions"])
 
 
+def test_each_category_and_area_has_its_profile_and_a_record_counts_once(load, study):
+    load(
+        """
+        id,start,end,category,lon,lat
+        1,2024-07-05 22:00,2024-07-06 02:00,Burglary,-87.71,41.81
+        2,2024-07-05 09:00,,Robbery,-87.69,41.81
+        2,2024-07-05 09:00,,Vandalism,-87.69,41.81
+        3,2024-07-05 23:30,,Burglary,-87.69,41.81
+        4,2024-07-05 23:30,,Burglary,,
+        """,
+        beats=True,
+    )
+    result, shown = study("aoristic"), ["events", "09:00", "23:00"]
+    assert result["category_profiles"]["category", *shown].rows() == [("Burglary", 3, 0, 0.75), ("Robbery", 1, 1, 0)]
+    assert result["area_profiles"]["area", *shown].rows() == [("East", 2, 0.5, 0.5), ("West", 1, 0, 0.25)]
+    assert "too few records to compare" in result["findings"][-1]
+    chosen = study("aoristic", "category=Burglary", "category=Vandalism")
+    assert chosen["category_profiles"]["category"].to_list() == ["Burglary", "Vandalism"]
+
+
 def test_mistakes_are_refused_by_name(load, analyze):
     load(PLACED)
     for settings, message in [

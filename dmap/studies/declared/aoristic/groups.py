@@ -16,7 +16,7 @@ from dmap.studies.declaration import Inputs
 from dmap.studies.declared.aoristic.where import CELLS, PEAK_HOURS, ByArea
 
 MOST_DRAWN, MOST_NAMED = 15, 4
-PART_HOURS = 3
+PART_HOURS = 4
 CHANCE = 0.05
 
 
@@ -38,7 +38,7 @@ def of(inputs: Inputs, timed: windows.Timed, spans: Windows, areas: ByArea | Non
     if areas:
         frame = areas.table.frame.drop_nulls()
         sums = frame.select(CELLS).to_numpy().reshape(-1, 7, 24).sum(axis=1)
-        kinds.append(("area", f"areas of {areas.layer.name}", frame["area"].to_list(), sums, [*areas.table.notes]))
+        kinds.append(("area", f"areas ({areas.layer.name})", frame["area"].to_list(), sums, [*areas.table.notes]))
     for kind, plural, names, sums, notes in kinds:
         if sums.any(axis=1).sum() > 1:
             frame = _profiles(kind, names, sums, spans.weight)

@@ -15,13 +15,16 @@ from dmap.studies.areas.table import areas
 from dmap.studies.declared.aoristic.where import PEAK_HOURS
 from dmap.studies.declared.time_logit.fitting import LEVEL, TIMES, Fitted, Model
 
-FEW_EVENTS = 10  # in a block, for each variable
+FEW = 10  # areas, or events in a block, for each variable
 
 
 def of(fitted: Fitted) -> Findings:
     says = [_headline(fitted), *(_shift(fitted, label) for label in fitted.linked)]
-    if fitted.linked and (rest := [label for label in fitted.table.variables if label not in fitted.linked]):
+    rest = [label for label in fitted.table.variables if label not in fitted.linked]
+    if fitted.linked and rest:
         says.append(f"With that allowed for, there is no shift beyond chance with {listed(rest)}.")
+    if hinted := [label for label in rest if fitted.model.effects[label].p_independent < LEVEL / 5]:
+        says.append(f"The records hint at a shift with {listed(hinted)}, but a few areas' own habits could explain it.")
     says += [_peaks(fitted), _profiles(fitted), _fit(fitted)]
     return Findings(says, list(_cautions(fitted)), fitted.table.left_out, _figures(fitted))
 
@@ -29,11 +32,6 @@ def of(fitted: Fitted) -> Findings:
 def _headline(fitted: Fitted) -> str:
     model, labels = fitted.model, list(fitted.table.variables)
     among = f"Across {model.statistics['events']:,} {fitted.noun} in {areas(len(fitted.table.names))}"
-    if model.effects[labels[0]].p is None:
-        return (
-            f"{among}, there are too few areas to tell whether the time of day shifts with {listed(labels)}. "
-            "Choose smaller areas, fewer blocks or fewer variables."
-        )
     if not fitted.linked:
         return f"{among}, the time of day does not shift beyond chance with {listed(labels)}."
     return f"{among}, the time of day shifts with {listed(fitted.linked)}."
@@ -41,7 +39,6 @@ def _headline(fitted: Fitted) -> str:
 
 def _shift(fitted: Fitted, label: str) -> str:
     effect, other = fitted.model.effects[label], fitted.other
-    assert effect.p is not None
 
     def share(at: int) -> str:
         return f"{effect.at_low[at]:.1%} to {effect.at_high[at]:.1%}"
@@ -64,7 +61,7 @@ def _peaks(fitted: Fitted) -> str:
     if not counts[second]:
         return f"The likeliest block is {fitted.day.labels[first]} in every area."
     return (
-        f"The likeliest block is {fitted.day.labels[first]} in {areas(counts[first])}, and "
+        f"The likeliest block is {fitted.day.labels[first]} in {areas(int(counts[first]))}, and "
         f"{fitted.day.labels[second]} in {counts[second]:,}."
         + " Those differences could be chance."
         * (not fitted.linked)
@@ -111,13 +108,15 @@ def _cautions(fitted: Fitted) -> Iterator[str]:
         if not fitted.other:
             yield f"No fit to {TIMES['known' if model.times == 'all' else 'all']} could be made to check this one."
     if selection.hours or selection.weekdays:
-        yield "The selection keeps only windows that start at certain hours or on certain days, which shapes the result."
+        yield "The selection keeps only windows that start at certain hours or on certain days, which shapes the fit."
     totals = model.fit.expected.sum(axis=0)
-    if totals.min() < FEW_EVENTS * len(table.variables):
+    if totals.min() < FEW * len(table.variables):
         yield (
-            f"The block from {fitted.day.labels[int(totals.argmin())]} has about {totals.min():.0f} {fitted.noun}, under "
-            f"{FEW_EVENTS} for each variable, so the estimates are unsteady. Try fewer blocks."
+            f"The block from {fitted.day.labels[int(totals.argmin())]} has about {totals.min():.0f} {fitted.noun}, "
+            f"under {FEW} for each variable, so the estimates are unsteady. Try fewer blocks."
         )
+    if len(table.names) < FEW * len(table.variables):
+        yield f"There are under {FEW} areas for each variable, so a real shift can easily be missed."
     if inflated := [list(table.variables)[at] for at in design.nearly_collinear(table.x[:, 0])]:
         yield f"Nearly collinear, and so hard to tell apart: {listed(inflated)}. Try leaving one out."
     yield from (caution for caution in table.cautions if "exposure" not in caution)  # shares need none

@@ -75,7 +75,7 @@ class Model:
         }
 
     def matters(self, label: str) -> bool:
-        return (p := self.effects[label].p) is not None and p < LEVEL
+        return self.effects[label].p < LEVEL
 
 
 @dataclass(frozen=True)
@@ -204,7 +204,8 @@ class _Sample:
         elif self.events(times, day).reaching[failure.block]:
             cause = f"The block from {hours} may be empty: every window that reaches it fits other hours as well."
         else:
-            cause = f"The block from {hours} is empty: none of the {self.noun}{' with a known time' * (times == 'known')} falls in it."
+            which = self.noun + " with a known time" * (times == "known")
+            cause = f"The block from {hours} is empty: none of the {which} falls in it."
         for count in sorted((count for count in BLOCKS if count < day.blocks), reverse=True):
             with suppress(NoEstimate):
                 fitting.fit(self.events(times, replace(day, blocks=count)), self.table.x[:, 0])

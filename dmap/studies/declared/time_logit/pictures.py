@@ -55,7 +55,7 @@ def _maps(fitted: Fitted) -> list[maps.Map]:
         legend=legend,
         notes=(*notes, "A narrow lead is enough to change the colour."),
     )
-    return [by_peak, by_share]
+    return [by_peak, by_share] if fitted.linked else [by_peak]
 
 
 def _profiles(fitted: Fitted) -> Chart:
@@ -77,7 +77,7 @@ def _variable(fitted: Fitted, label: str) -> Chart:
     verdict = "is beyond chance" if fitted.model.matters(label) else "could be chance"
     return Chart(
         f"variable_{number}",
-        f"How the day changes as {label} goes from {show(effect.low)} to {show(effect.high)}",
+        f"The change in the day with {label}, from {show(effect.low)} to {show(effect.high)}",
         [span[:5] for span in fitted.day.labels],
         [Series("Change", change, "line", low, high)],
         "Change in each block's share, in points",

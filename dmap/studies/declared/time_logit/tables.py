@@ -78,8 +78,8 @@ def _tests(fitted: Fitted) -> Table:
     texts = dict.fromkeys(["variable", "fitted_to"], pl.String)
     schema = texts | dict.fromkeys(["share_moved", "p_by_record", "p_by_area"], pl.Float64)
     note = (
-        "Share moved: how much of the day's total changes block between a low and a high value. Each p tests all blocks "
-        "at once. The findings use the larger, since the records of one area are not independent."
+        "Share moved: how much of the day's total changes block between a low and a high value. Each p tests all "
+        "blocks at once. The findings use the larger, since the records of one area are not independent."
     )
     return Table("tests", "Whether each variable matters", pl.DataFrame(rows, schema, orient="row"), [note])
 

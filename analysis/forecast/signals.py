@@ -53,6 +53,8 @@ def at(history: History, period: int) -> dict[tuple[str, str, float], NDArray]:
             found[name, "here", half] = shares(amounts, usual)
         else:
             found[name, "near", half] = tilted(busy, amounts, widths[0])
+    for name, counts in history.leading.items():
+        found[name, "here", 0.5] = shares(faded(counts, 0.5), usual)
     like_now = (1 + np.cos(2 * np.pi * (lattice.middles[:period] - lattice.middles[period]) / YEAR_DAYS)) ** 3 / 8
     everything = [history.occasions, *others.values()]
     in_season, ever = (sum(faded(counts, 48, weights) for counts in everything) for weights in (like_now, 1.0))

@@ -18,7 +18,6 @@ from dmap.studies.declared.forecast.outcome import Outcome
 from dmap.studies.declared.forecast.reading import Read
 
 MOST_FLARE_UPS, NUMBERED, MOST_REASONS = 10, 10, 2
-LEAST_RELIANCE = 0.005  # an indicator that the model all but ignores is no reason
 KEYS = [Key("Patrol", "area", "#dd5a33", "#e2703f"), Key("Quiet, and may flare up", "area", "#a21caf", "#f0a6f7")]
 LETTERS = "ABCDEFGHIJ"
 
@@ -36,18 +35,16 @@ class Flags:
     def of(cls, outcome: Outcome, read: Read) -> "Flags":
         forecasts, counts = outcome.backtest.forecasts, outcome.history.counts
         quiet = warning.quiet(forecasts["default"], np.vstack([outcome.before, counts[-1]]), outcome.patrolled)
-        likely = quiet & warning.rising(forecasts["default"], forecasts["mean_36"])
         wanted = min(max(outcome.patrolled, 3), MOST_FLARE_UPS)
-        patrol, flare_ups = (
-            warning.highest(outcome.coming(), outcome.patrolled),
-            warning.highest(outcome.coming(), wanted, likely[-1]),
-        )
+        *past, coming = (warning.flare_ups(outcome.history, outcome.backtest, *row, wanted) for row in enumerate(quiet))
+        patrol, flare_ups = warning.highest(outcome.coming(), outcome.patrolled), np.array(list(coming), int)
         chosen = {
-            "flagged": scores.flagged(outcome.tested["default"], wanted, likely[:-1]),
+            "flagged": np.array([np.isin(np.arange(len(outcome.cells)), list(one)) for one in past]),
             "long_mean": scores.flagged(outcome.tested["mean_36"], wanted, quiet[:-1]),
             "quiet": quiet[:-1],
         }
         record = {name: float((one * (outcome.observed > 0)).sum() / max(one.sum(), 1)) for name, one in chosen.items()}
+        record["flagged_cells"] = sum(map(len, past))
 
         cells = _every_cell(outcome, patrol, flare_ups)
         listed = cells.with_columns(around=_names(outcome, read, np.r_[patrol, flare_ups]))
@@ -56,7 +53,7 @@ class Flags:
         flare_rows = listed[flare_ups].select(
             pl.Series("letter", list(LETTERS[: len(flare_ups)]), pl.String),
             "around",
-            pl.Series("reasons", _reasons(outcome, read, flare_ups), pl.String),
+            pl.Series("reasons", [_reasons(outcome, read, rises) for rises in coming.values()], pl.String),
             *("chance_of_any", "expected", "long_mean", "cell"),
         )
         return cls(patrol, flare_ups, cells, patrol_rows, flare_rows, record)
@@ -103,9 +100,7 @@ class Flags:
 
     @staticmethod
     def _marks(outcome: Outcome, rows: pl.DataFrame, label: str, key: Key) -> list[Point]:
-        """At each cell's corner, which leaves the cell in sight."""
-        x, y = outcome.grid.centres_m(rows["cell"].to_numpy())
-        lon, lat = outcome.grid.local.to_degrees(x + outcome.grid.cell_m / 2, y + outcome.grid.cell_m / 2)
+        lon, lat = outcome.grid.centres(rows["cell"].to_numpy())
         return [
             Point(
                 *at,
@@ -150,11 +145,10 @@ def _names(outcome: Outcome, read: Read, chosen: NDArray) -> pl.Series:
     return pl.Series([named[location[cell]] if cell in location else f"cell {cell}" for cell in outcome.cells.tolist()])
 
 
-def _reasons(outcome: Outcome, read: Read, chosen: NDArray) -> list[str]:
-    history, timeline, target = outcome.history, outcome.timeline, read.counted.selection
-    own = f"{' or '.join(target.category).lower()} {target.records}".strip()
+def _reasons(outcome: Outcome, read: Read, rises: list[Rise]) -> str:
+    timeline, target = outcome.timeline, read.counted.selection
+    own = f"{' or '.join(target.category).lower()} {target.records}".strip().replace("drugs", "drug")
     kind = read.everything.selection.records
-    heeded = [name for name in history.leading if outcome.backtest.reliance[name] >= LEAST_RELIANCE]
 
     def said(rise: Rise) -> str:
         ratio = rise.count / rise.usual if rise.usual >= 0.5 else 0
@@ -163,11 +157,4 @@ def _reasons(outcome: Outcome, read: Read, chosen: NDArray) -> list[str]:
         usual = f"{rise.usual:.1f}" if rise.usual < 10 else f"{rise.usual:,.0f}"
         return f"{what} {where} {change} ({rise.count:,} in {timeline.count(rise.periods)}, usually {usual})"
 
-    year = min(history.lattice.periods_in(12), timeline.coming)
-    here = history.counts[-year:].sum(axis=0)
-    standing = np.array([here, history.lattice.next_door(here)], int).T
-    lasting = "no sharp rise, but {1:,} here and {2:,} next door in {0}"
-    return [
-        "; ".join(map(said, rises[:MOST_REASONS])) or lasting.format(timeline.count(year), *standing[cell])
-        for cell, rises in zip(chosen, warning.rises(history, chosen, heeded), strict=True)
-    ]
+    return "; ".join(map(said, rises[:MOST_REASONS]))

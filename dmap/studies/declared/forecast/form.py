@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from django import forms
 from django.db.models import QuerySet
+from django.http import QueryDict
 
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Clearance
@@ -60,7 +61,7 @@ class Form(recent.RecentForm):
         initial=2, min_value=0.01, max_value=50, label="Per cent to patrol", help_text="Of the jurisdiction's area."
     )
     cell = Length(label="Cell size", help_text="Such as 500ft or 150m. Blank: to suit the jurisdiction.")
-    follow = Choice({"yes": "Yes, as each period ends", "no": "No"}, label="Make it again")
+    follow = Choice({"yes": "Yes, every period", "no": "No"}, label="Make it again")
     holdout = Holdout(required=False, label="Test on", help_text="Such as 2018-01..2018-12. Blank: the latest periods.")
     published = Choice({"yes": "Run them too", "no": "Skip them (quicker)"}, label="The published methods")
     leading_from = Choice(
@@ -68,6 +69,11 @@ class Form(recent.RecentForm):
     )
     leading = Texts(label="Leading indicators", help_text="None ticked means drugs, weapons, robbery and assault.")
     seed = forms.IntegerField(initial=1, min_value=0, max_value=2**31 - 1, help_text="Repeats random draws.")
+
+    def __init__(self, query: QueryDict, *, clearance: Clearance) -> None:
+        super().__init__(query, clearance=clearance)
+        self.fields["from"].help_text = "Of the history to learn from. Best left blank."
+        self.fields["to"].help_text = "Blank: the latest complete data."
 
     def clean(self) -> None:
         if Agency.current().forecasts_off:
@@ -118,8 +124,6 @@ class Form(recent.RecentForm):
         kinds = self.fields["records"].widget
         kinds.choices = [choice for choice in kinds.choices if choice[0] in KINDS]
         self._offer("leading", dict(self.fields["category"].widget.choices))
-        self.fields["from"].help_text = "Of the history. Blank: ten years."
-        self.fields["to"].help_text = "Blank: the latest complete data."
 
 
 def followed() -> QuerySet[Followed]:

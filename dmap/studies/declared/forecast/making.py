@@ -129,11 +129,13 @@ def _warnings(outcome: Outcome, flags: Flags, noun: str, ground: str) -> list[st
     ]
     if not flares:
         return [*says, "No quiet cell stands out as likely to flare up."]
+    says.append(f"Quiet cells that may flare up. {flares}.")
+    if not record["flagged_cells"]:
+        return says
     return [
         *says,
-        f"Quiet cells that may flare up. {flares}.",
-        f"In the test, {record['flagged']:.0%} of the quiet cells so flagged then had something, against "
-        f"{record['long_mean']:.0%} of those that the long mean would pick and {record['quiet']:.0%} of all quiet cells.",
+        "In the test, {flagged:.0%} of the {flagged_cells} quiet cells so flagged then had something, against "
+        "{long_mean:.0%} of those that the long mean would pick and {quiet:.0%} of all quiet cells.".format(**record),
     ]
 
 

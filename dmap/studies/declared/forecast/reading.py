@@ -32,6 +32,15 @@ LEADING = {
     "robbery": ("Robbery",),
     "assault": ("Aggravated assault", "Simple assault", "Unspecified assault"),
 }
+BACKGROUND = (  # and then everything else
+    ("Burglary",),
+    ("Theft", "Theft from vehicle"),
+    ("Motor vehicle theft",),
+    ("Vandalism",),
+    ("Disturbance", "Noise", "Threats and harassment"),
+    ("Alcohol", "Impaired driving", "Prostitution", "Trespass"),
+    ("Fraud", "Stolen property", "Arson", "Homicide"),
+)
 # In a zoning code or a land use: residential, and then commercial.
 USES = (
     r"(?i)^R[A-Z]{0,2}[- ]?\d|resid|family|\bfam|fm-res|apart|condo|duplex|dwelling|townho",
@@ -85,12 +94,11 @@ def read(inputs: Inputs, timeline: Timeline, grid: Grid) -> Read:
     categories.seeded()
     wanted = {name.lower(): (name,) for name in inputs.values["leading"]} or LEADING
     chosen = {name: of(*names) for name, names in wanted.items()}
-    rest = ~np.any(list(chosen.values()), axis=0)
-    is_property = of("property")
-    leading, background = (
-        {name: lattice.count(_events(everything, rows[mask])) for name, mask in masks.items()}
-        for masks in (chosen, {"(property)": rest & is_property, "(other)": rest & ~is_property})
-    )
+    leading = {name: lattice.count(_events(everything, rows[mask])) for name, mask in chosen.items()}
+    rest, background = ~np.any(list(chosen.values()), axis=0), {}
+    for names in (*BACKGROUND, ()):
+        mask = rest & of(*names) if names else rest
+        background[f"background: {names}"], rest = lattice.count(_events(everything, rows[mask])), rest & ~mask
     # An indicator that is the very thing forecast would only repeat the cell's own count.
     own = lattice.count(events)[: timeline.holdout.start]
     leading = {name: counts for name, counts in leading.items() if not np.array_equal(counts[: len(own)], own)}

@@ -47,7 +47,7 @@ def table(grid: Grid, ground_m: BaseGeometry, flagged: dict[str, NDArray]) -> Ta
         name: population * shapely.area(shapely.intersection(outlines, part)) / np.maximum(shapely.area(outlines), 1)
         for name, part in (parts | {"whole_area": ground_m}).items()
     }
-    rows = [{"figure": "Residents"} | {name: float(round(number.sum())) for name, number in living.items()}]
+    rows: list[dict[str, object]] = []
     for figure in list(dict.fromkeys(key for values in figures.values() for key in values))[:MOST_FIGURES]:
         values = np.array([figures[name].get(figure) for name in areas["name"]], float)
         known = np.isfinite(values)
@@ -60,10 +60,12 @@ def table(grid: Grid, ground_m: BaseGeometry, flagged: dict[str, NDArray]) -> Ta
         ):
             figure, values = f"{figure}, per 100 residents", 100 * values / population
         rows.append({"figure": figure} | {name: _mean(values[known], number[known]) for name, number in living.items()})
-    note = (
-        f"From {layer}, taking residents to be spread evenly over each. These figures are never an input to a forecast."
-    )
-    return Table("residents", "Who lives in the flagged cells", pl.DataFrame(rows), [note])
+    counts = ", ".join(f"{name.replace('_', ' ')} {number.sum():,.0f}" for name, number in living.items())
+    notes = [
+        f"Residents: {counts}.",
+        f"From {layer}, taking residents to be spread evenly over each. None of this is an input to a forecast.",
+    ]
+    return Table("residents", "Who lives in the flagged cells", pl.DataFrame(rows, ["figure", *living]), notes)
 
 
 def _mean(values: NDArray, residents: NDArray) -> float:

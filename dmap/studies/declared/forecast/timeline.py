@@ -67,7 +67,7 @@ def of(selection: Selection, values: Mapping[str, Any]) -> Timeline:
     sound = [_sound(kind) for kind in kinds]
     first, last = max(spans[0][0] for spans in sound), min(spans[-1][1] for spans in sound)
     edges = _edges(first, last, unit)
-    holdout = _holdout(edges[:-1], unit, values["holdout"], (first, last))
+    holdout = _holdout(edges[:-1], unit, values["holdout"], (first, last), bool(selection.first))
     skipped = max(holdout.start - MOST_TRAINING[unit], 0)
     edges, holdout = edges[skipped:], range(holdout.start - skipped, holdout.stop - skipped)
     timeline = Timeline(unit, edges, holdout, [])
@@ -113,15 +113,16 @@ def _edges(first: date, last: date, unit: str) -> NDArray:
     return np.arange(start + -first.weekday() % 7, after + 8, 7)
 
 
-def _holdout(edges: NDArray, unit: str, asked: Span | None, data: Span) -> range:
+def _holdout(edges: NDArray, unit: str, asked: Span | None, data: Span, has_start: bool) -> range:
     whole = max(len(edges) - 1, 0)
     has = f"The complete data runs from {periods.said(data)}" if data[0] <= data[1] else "The records share no dates"
+    more = "clear the date that it starts from" if has_start else "import earlier records"
     if asked is None:
         if whole < LEAST_TRAINING + LEAST_HOLDOUT:
             instead = ", or forecast by week" * (unit == "month" and whole >= 7)
             raise Refusal(
                 f"Too little history: a forecast needs {LEAST_TRAINING + LEAST_HOLDOUT} whole {unit}s, "
-                f"and has {whole}. {has}. Import earlier records{instead}."
+                f"and has {whole}. {has}. {more.capitalize()}{instead}."
             )
         return range(max(whole - USUAL_HOLDOUT[unit], LEAST_TRAINING), whole)
     start, stop = (
@@ -132,7 +133,7 @@ def _holdout(edges: NDArray, unit: str, asked: Span | None, data: Span) -> range
     if start < LEAST_TRAINING:
         raise Refusal(
             f"Too little history: a forecast needs {LEAST_TRAINING} whole {unit}s before the holdout, and has {start}. "
-            f"{has}. Give a later holdout, or import earlier records."
+            f"{has}. Give a later holdout, or {more}."
         )
     return range(start, stop)
 

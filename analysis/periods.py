@@ -13,6 +13,7 @@ from analysis.changes import Contrast, Dispersion, Flags, Floats, Normal
 YEARS = 5  # that a normal range goes back
 FEWEST_YEARS = 2
 DAYS_NEEDED = 366 * (YEARS + 1) + 28
+WHOLE_AFTER_DAYS = 120  # in a period so long, a few short weeks hardly show
 SHORT_RUN = ("before", "recent")
 
 
@@ -62,6 +63,7 @@ class Compared:
     count: Floats | None = None
     baselines: dict[str, Baseline] = field(default_factory=dict)  # before, recent, last year, normal
     normal: Normal | None = None
+    may_be_short: bool = False  # so no fall is flagged
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class History:
     daily: NDArray  # counts, by cell and day
     era: NDArray  # by day: negative with no data, and otherwise equal for days that can be compared
     last: date
+    may_be_short: bool = False  # its last weeks, because the feed thins out just after them
 
     def of(self, period: Period) -> slice:
         stop = len(self.era) - (self.last - period.last).days
@@ -110,6 +113,9 @@ def compare(history: History, group: NDArray | None = None) -> list[Compared]:
     for (baselines, cells), flags in zip(families, changes.beyond_chance(tests), strict=True):
         for baseline, its_flags in zip(baselines, np.split(flags, len(baselines)), strict=True):
             baseline.flagged[cells] = its_flags
+    for compared in table:
+        for baseline in compared.baselines.values():
+            baseline.flagged &= baseline.contrast.rises | (not compared.may_be_short)
     return table
 
 
@@ -118,7 +124,7 @@ def _period(history: History, period: Period, scale: Period) -> Compared:
     if not history.is_covered(period):
         return Compared(period)
     count = history.count(period)
-    compared = Compared(period, count)
+    compared = Compared(period, count, may_be_short=history.may_be_short and period.days < WHOLE_AFTER_DAYS)
     if not history.is_comparable(period):
         return compared
 

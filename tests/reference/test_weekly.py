@@ -16,6 +16,7 @@ def test_the_fading_2023_file_announces_no_fall_in_crime(milwaukee_site, tmp_pat
     sheets = pl.read_excel(tmp_path / "pack.xlsx", sheet_id=0)
     assert "25 Jul to 31 Jul 2023" in said
     assert not sheets["Beyond chance"]["finding"].str.contains("▼").any()
+    assert sheets["Comparison"]["change_on_before"][1].endswith("may be late reports")  # the city's 28 days
     assert set(sheets["Comparison"]["change_on_last_year"]) == {"no data"}  # the files have no 2022
 
     milwaukee_site.dmap("report", "weekly", "--set", "ending=2023-08-27", "--out", tmp_path / "faded.pdf")

@@ -46,7 +46,11 @@ def table(tally: Tally, cells: Sequence[Cell], by_place: bool = False, recent_on
         rows,
         right=list(range(1, len(columns) + 1)),
         strong=[row for row, cell in enumerate(cells) if (not cell.area if by_place else cell.is_sum)],
-        notes=[" ".join([KEY, *missing(tally), *[RECENT_ONLY] * recent_only])],
+        notes=[
+            " ".join(
+                [KEY, *[wording.THINNING] * tally.history.may_be_short, *missing(tally), *[RECENT_ONLY] * recent_only]
+            )
+        ],
         over=[("", 1), *((compared.period.name, len(_columns(compared))) for compared in tally.compared)],
         rises=tinted[True],
         falls=tinted[False],

@@ -14,6 +14,7 @@ from dmap.records.selection import Selection
 NO_DATA = -1
 SIDE_BY_SIDE_DAYS = 28  # two sources that overlap for less are one feed that changed its system
 SMALL_SHARE = 0.03  # of the volume: a smaller source may come and go without moving a total
+NEAR_DAYS = 14
 LATE_DAYS = 45  # a source that trails the others by more has stopped
 
 
@@ -73,6 +74,15 @@ def complete_through(kind: str) -> date | None:
         for _, last in ends
         if last == latest or ((latest - last).days <= LATE_DAYS and (last - leads_from).days >= SIDE_BY_SIDE_DAYS)
     )
+
+
+def thins_out(kind: str, ending: date) -> bool:
+    """Whether this day is near the complete-through date and records trickle on after it. A fade starts unseen."""
+    through = complete_through(kind)
+    if not through or not 0 <= (through - ending).days < NEAR_DAYS:
+        return False
+    later = Record.objects.filter(kind=kind, local_date__range=(through + timedelta(1), through + timedelta(LATE_DAYS)))
+    return later.values("local_date").distinct().count() >= NEAR_DAYS
 
 
 def _feeds(kind: str) -> list[Source]:

@@ -57,7 +57,7 @@ def cautions(scope: Scope) -> list[str]:
         )
     elif through == scope.ending and (age := (scope.agency.today - scope.ending).days) > STALE_DAYS:
         said.append(f"The data is complete only through {day(scope.ending)}, {age:,} days before this pack was made.")
-    return said + scope.era.notes
+    return said + [wording.THINNING] * eras.thins_out(scope.records, scope.ending) + scope.era.notes
 
 
 def _summary(maker: Maker) -> Content:
@@ -102,7 +102,8 @@ def _changes(counted: Tally, cells: list[Cell], title: str, most: int) -> list[B
 
 def _no_flags(counted: Tally) -> str:
     if any(compared.baselines for compared in counted.compared):
-        return "Nothing rose or fell by more than its ordinary ups and downs."
+        moved = "rose" if counted.history.may_be_short else "rose or fell"
+        return f"Nothing {moved} by more than its ordinary ups and downs."
     return "No data: there is no pair of whole periods to compare."
 
 
@@ -150,11 +151,9 @@ def _areas(maker: Maker) -> Content:
         areas = sorted(areas, key=lambda cell: -size[cell.row])[:MOST_AREAS]
     if period := scope.longest_period():
         counts = counting.by_area(scope.selection(period), scope.clearance, scope.layer)
-        if apart := counts.unlocated + counts.outside:
-            notes.append(
-                f"In {period.name}, {apart:,} of the city's {counts.total:,} are in no area: "
-                f"{counts.unlocated:,} unlocated and {counts.outside:,} outside them all."
-            )
+        if counts.unlocated or counts.outside:
+            apart = f"{counts.unlocated:,} unlocated and {counts.outside:,} outside"
+            notes.append(f"In no area, of the city's {counts.total:,} in {period.name}: {apart}.")
     table = comparison.table(counted, [*areas, city], by_place=True)
     return Content([Heading(STANDARD["areas"], new_page=True), table, *(Paragraph(note, "note") for note in notes)])
 

@@ -9,6 +9,7 @@ from analysis.periods import Compared, History, Period
 from dmap.geobase.models import Area
 from dmap.records import categories, daily
 from dmap.records.models import Category
+from dmap.reports.weekly import eras
 from dmap.reports.weekly.scope import MOST_DISTRICTS, Scope, area_name
 
 HEADED = ("violent", "property")  # the groups whose categories are listed under them
@@ -66,7 +67,7 @@ def of(scope: Scope, areas: list[Area]) -> Tally:
             if not category or by_day[-SHOWN_DAYS:].any():
                 cells.append(Cell(len(cells), area, category, *row))
                 series.append(by_day)
-    history = History(np.array(series), scope.era.labels, scope.ending)
+    history = History(np.array(series), scope.era.labels, scope.ending, eras.thins_out(scope.records, scope.ending))
     return Tally(scope, cells, history, periods.compare(history, np.array([bool(cell.area) for cell in cells])))
 
 

@@ -7,6 +7,7 @@ from dmap.reports.weekly.tally import Cell, Tally
 
 ARROWS = {True: "▲", False: "▼"}
 RARE = 0.01
+THINNING = "The feed thins out just after these dates, so a recent fall may be late reports, and none is marked."
 WATCH = " Worth watching."
 WATCH_NOTE = "Worth watching: a swing so large is rare, but among so many comparisons a few are expected."
 FEWEST = 5  # events in two periods together, for a change within chance to be worth a sentence
@@ -28,6 +29,8 @@ def verdict(compared: Compared, name: str, cell: Cell) -> str:
         return "no data"
     baseline = compared.baselines[name]
     chance = "beyond chance" if baseline.flagged[cell.row] else "within chance"
+    if compared.may_be_short and compared.count[cell.row] < baseline.value[cell.row]:
+        chance = "may be late reports"
     return f"{percent(compared.count[cell.row], baseline.value[cell.row])}, {chance}"
 
 
@@ -63,7 +66,8 @@ def largest_within_chance(tally: Tally, cells: Iterable[Cell], most: int) -> lis
     week = tally.compared[0]
     if week.count is None or not (before := week.baselines.get("before")):
         return []
-    sizes, is_changed = week.count + before.value, week.count != before.value
+    sizes = week.count + before.value
+    is_changed = week.count > before.value if week.may_be_short else week.count != before.value
     quiet = [cell for cell in cells if not cell.is_sum and not flags(week, cell)]
     quiet = [cell for cell in quiet if sizes[cell.row] >= FEWEST and is_changed[cell.row]]
     return [

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
+import polars as pl
 from django.http import QueryDict
 
 from dmap.accounts.models import Clearance
@@ -90,7 +91,8 @@ class Choice:
             _breaks(query.get("breaks") or ""),
             whole,
             _other(stepped, selection, compare) if compare else None,
-            *(projection.parse_length(text) if (text := query.get(key)) else None for key in ("cell", "bandwidth")),  # type: ignore[arg-type]
+            _length(query.get("cell")),
+            _length(query.get("bandwidth")),
             overlays=tuple(dict.fromkeys(filter(None, query.getlist("overlay")))),
             frame=parse_box(frame) if (frame := query.get("frame")) else None,
             assumed=tuple(assumed),
@@ -108,6 +110,9 @@ class Choice:
     @property
     def noun(self) -> str:
         return NOUNS[self.selection.records]
+
+    def summed(self, counts: pl.Series) -> str:
+        return self.counted(round(float(counts.sum()), 6))
 
     def counted(self, number: float) -> str:
         """Such as "1 call", "1,200 calls" or, weighed aoristically, "2.5 calls"."""
@@ -144,6 +149,10 @@ def _breaks(text: str) -> tuple[float, ...] | None:
     if len(numbers) > MOST_BREAKS or not all(abs(number) < 1e12 for number in numbers):
         raise Refusal(f'"{text}" is not a list of up to {MOST_BREAKS} breaks. Write it as 5, 10, 20.')
     return tuple(numbers) or None
+
+
+def _length(text: str | None) -> float | None:
+    return projection.parse_length(text) if text else None
 
 
 def _day(text: str, what: str) -> date:

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import shapely
 from django.http import QueryDict
+from shapely.geometry.base import BaseGeometry
 
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
@@ -113,7 +114,7 @@ def title(choice: Choice) -> str:
     return f"{what[0].upper()}{what[1:]}{colon}{filters}{against}"
 
 
-def bounds_of(ground: shapely.Geometry | None) -> maps.Bounds | None:
+def bounds_of(ground: BaseGeometry | None) -> maps.Bounds | None:
     return None if ground is None or ground.is_empty else maps.around(np.reshape(shapely.bounds(ground), (2, 2)))
 
 
@@ -133,7 +134,7 @@ def total(choice: Choice, period: Selection) -> str:
     counts = counting.by_location(period, choice.clearance)["count"]
     if counts.is_empty() and not coverage.of(period).overlaps:
         return "No data"
-    return choice.counted(round(counts.sum(), 6))
+    return choice.summed(counts)
 
 
 def _total(choice: Choice) -> str:

@@ -43,14 +43,14 @@ class Part:
             units, unit = described.UNITS[choice.show](choice), _number(query, "unit")
             counts = counts.filter(pl.col("location").is_in(units.locations(unit).implode()))
             is_area = choice.show == "areas"
-            said = choice.counted(round(counts["count" if is_area else "drawn"].sum(), 6))
+            said = choice.summed(counts["count" if is_area else "drawn"])
             (name,) = units.names(pl.Series([unit], dtype=pl.Int32))
             return cls(f"{name}: {said}", counts["location"].to_numpy(), is_area)
         elif "unlocated" in query:
             counts, heading = counts.filter(pl.col("lon").is_null()), "{}, unlocated"
         else:
-            return cls(choice.counted(round(counts["count"].sum(), 6)), None, has_retractions=True)
-        return cls(heading.format(choice.counted(round(counts["drawn"].sum(), 6))), counts["location"].to_numpy())
+            return cls(choice.summed(counts["count"]), None, has_retractions=True)
+        return cls(heading.format(choice.summed(counts["drawn"])), counts["location"].to_numpy())
 
 
 def _number(query: QueryDict, key: str) -> int:

@@ -124,7 +124,7 @@ class Map:
         if moved == list(range(len(moved))):
             return list(self.layers)
         return [
-            replace(layer, marks=tuple(Mark(**vars(mark) | {"key": moved[mark.key]}) for mark in layer.marks))
+            replace(layer, marks=tuple(replace(mark, key=moved[mark.key]) for mark in layer.marks))
             for layer in self.layers
         ]
 

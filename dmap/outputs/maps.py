@@ -22,7 +22,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import contourpy
 import numpy as np
@@ -283,13 +283,22 @@ def surface(
         spans = list(zip(levels, [*levels[1:], math.inf], map_keys.steps(ramp, len(levels), 0.1), strict=False))
         for low, high, colours in spans[::sign]:
             keys.append(Key(classes.band_label(low, high, sign, signed=padded.min() < 0), "shade", *colours))
-            (corners,), *offsets = contours.filled(np.nextafter(low, 0), np.nextafter(high, 0))
-            found = [] if corners is None else shapely.from_ragged_array(3, corners, [of[0] for of in offsets])  # type: ignore[arg-type]
-            bands.append(shapely.MultiPolygon(list(found)))
+            bands.append(_band(contours, low, high))
     simple = _simplified(np.array(bands, object), grid.cell_m / 40, grid.cell_m)
     geometries = packing.pack(grid.local.shapes_to_degrees(simple))
     marks = [Mark(one, index, unit, keys[index].label) for index, one in enumerate(geometries) if one["packed"]]
     return Map(name, title, (MapLayer(name, tuple(marks)),), Legend(unit, tuple(keys)), tuple(notes))
+
+
+def _band(contours: contourpy.ContourGenerator, low: float, high: float) -> shapely.MultiPolygon:
+    """From `low` up to, but without, `high`."""
+    filled: Any = contours.filled(np.nextafter(low, 0), np.nextafter(high, 0))
+    (corners,), (rings,), (polygons,) = filled
+    if corners is None:
+        return shapely.MultiPolygon()
+    return shapely.MultiPolygon(
+        shapely.from_ragged_array(shapely.GeometryType.POLYGON, corners, (rings, polygons)).tolist()
+    )
 
 
 def area_outlines(layer: Layer) -> dict[str, tuple[packing.Geometry, Bounds]]:

@@ -70,6 +70,6 @@ def unpack(geometry: Geometry) -> BaseGeometry:
     sums, starts = steps.cumsum(axis=0), np.flatnonzero(np.diff(line, prepend=-1))
     corners = (sums - (sums - steps)[starts][line]) / 10 ** geometry.get("digits", 5)
     if geometry["type"] == "Lines":
-        return shapely.multilinestrings(shapely.linestrings(corners, indices=line))  # type: ignore[return-value]
+        return shapely.multilinestrings(shapely.linestrings(corners, indices=line))
     polygon = np.r_[0, np.cumsum(letters[~is_digit] == ord(","))]
-    return shapely.multipolygons(shapely.polygons(shapely.linearrings(corners, indices=line), indices=polygon))  # type: ignore[return-value]
+    return shapely.multipolygons(shapely.polygons(shapely.linearrings(corners, indices=line), indices=polygon))

@@ -36,7 +36,7 @@ class Totals:
     def of(cls, counts: pl.DataFrame) -> "Totals":
         """From the frame of `by_location`."""
         total, drawn = counts["count"].sum(), counts["drawn"].sum()
-        return cls(round(total), round(counts["drawn"].filter(counts["lon"].is_null()).sum()), round(drawn - total))  # type: ignore[arg-type,operator]
+        return cls(round(total), round(counts["drawn"].filter(counts["lon"].is_null()).sum()), round(drawn - total))  # type: ignore[operator]
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ def rows(selection: Selection, clearance: Clearance) -> tuple[NDArray, NDArray]:
 
 def in_columns(selection: Selection, clearance: Clearance, layout: np.dtype) -> NDArray:
     """From the cached months, unless a filter needs a column that they lack."""
-    needs_more = selection.source or selection.disposition or selection.where
-    needs_more = needs_more or (selection.weekdays and has_months_only(selection.records))
+    needs_more = bool(selection.source or selection.disposition or selection.where)
+    needs_more |= bool(selection.weekdays) and has_months_only(selection.records)
     if needs_more or (months := columns.months_of(selection)) is None:
         return columns.of(selection.visible_to(clearance), layout)
     first, last = np.array([selection.first or date.min, selection.last or date.max], "M8[D]").astype(int).tolist()

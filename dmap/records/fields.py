@@ -22,7 +22,8 @@ class Day(forms.DateField):
 
     def __init__(self, **options: Any) -> None:
         widget = forms.DateInput(attrs={"type": "date"}, format="%Y-%m-%d")
-        super().__init__(**{"required": False, "input_formats": ["%Y-%m-%d"], "widget": widget} | options)
+        defaults: dict[str, Any] = {"required": False, "input_formats": ["%Y-%m-%d"], "widget": widget}
+        super().__init__(**defaults | options)
 
 
 class Last(forms.RegexField):
@@ -62,8 +63,8 @@ def months_before(day: date, months: int) -> date:
 class Texts(forms.Field):
     widget = forms.SelectMultiple
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{"required": False} | options)
+    def __init__(self, *, required: bool = False, **options: Any) -> None:
+        super().__init__(required=required, **options)
 
     def to_python(self, value: Any) -> tuple:
         texts = [text.strip() for text in ([value] if isinstance(value, str) else value or [])]

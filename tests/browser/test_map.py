@@ -83,6 +83,7 @@ def test_an_analyst_draws_steps_compares_saves_and_prints(demo_site, visit):
     page.get_by_role("button", name="Record table").click()
     expect(page.locator("#linked caption")).to_contain_text(inside)
     page.get_by_role("button", name="When").click()
+    expect(page.get_by_label("Step through time")).to_be_visible()
     page.get_by_label("Step through time").press("End")
     changed(inside)
     expect(page.locator(".slot").last).to_have_class("slot marked")

@@ -20,7 +20,7 @@ def standardised(x: NDArray) -> NDArray:
 
 def collinear(x: NDArray) -> list[int]:
     """The first set of columns in which one is a constant plus multiples of the others. None may be constant."""
-    triangle = np.linalg.qr(standardised(x) / np.sqrt(len(x)), mode="r")
+    triangle = np.linalg.qr(standardised(x) / np.sqrt(len(x))).R
     for last in np.flatnonzero(np.abs(np.diag(triangle)) < EXACT)[:1]:
         multiples = np.linalg.solve(triangle[:last, :last], triangle[:last, last])
         return [*np.flatnonzero(np.abs(multiples) > 100 * EXACT).tolist(), int(last)]

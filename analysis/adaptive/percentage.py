@@ -163,6 +163,6 @@ def _iterate(
 def _tracking_signal(errors: Floats, near: NDArray) -> float:
     net = gross = 0.0
     for j in near:
-        net += errors[j]
-        gross += abs(errors[j])
+        net += float(errors[j])
+        gross += abs(float(errors[j]))
     return abs(net) / gross if gross else 0.0

@@ -30,8 +30,9 @@ def of_residuals(x: Floats, residuals: Floats) -> dict[str, Test]:
     White's test is absent if it would have as many terms as there are areas.
     """
     with warnings.catch_warnings(action="ignore"):  # of dummies' squares; of Shapiro-Wilk past 5,000 values
+        shapiro = stats.shapiro(residuals)
         tests = {
-            "shapiro_wilk": Test(*map(float, stats.shapiro(residuals))),
+            "shapiro_wilk": Test(float(shapiro.statistic), float(shapiro.pvalue)),
             "jarque_bera": Test.chi2(stats.jarque_bera(residuals).statistic, 2),
         }
         squares = with_ones((x / np.abs(x).max(axis=0)) ** 2)

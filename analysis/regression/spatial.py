@@ -54,7 +54,7 @@ def tests(x: Floats, y: Floats, graph: Graph, w: W) -> dict[str, Test]:
 
 def called_for(found: Mapping[str, Test]) -> Kind | None:
     """Anselin's rule: the model whose multiplier is significant; if both are, that whose robust one is the larger."""
-    kinds: list[Kind] = [kind for kind in ("lag", "error") if found.get(f"lm_{kind}", Test(0, 1)).p < LEVEL]  # type: ignore[misc]
+    kinds: list[Kind] = [kind for kind in ("lag", "error") if found.get(f"lm_{kind}", Test(0, 1)).p < LEVEL]
     return max(kinds, key=lambda kind: found.get(f"robust_lm_{kind}", Test(0, 1)).statistic, default=None)
 
 

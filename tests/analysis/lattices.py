@@ -52,6 +52,10 @@ def gain(filtered, overall, truth):
     return 100 * (1 - np.abs(filtered / truth - 1).mean() / np.abs(overall / truth - 1).mean())
 
 
+def bias_gain(filtered, overall, truth):
+    return 100 * (1 - abs(np.mean(filtered / truth - 1) / np.mean(overall / truth - 1)))
+
+
 def monte_carlo(weighted, kinds=KINDS, replications=100):
     """The statistics of tables 4.1 and 4.2, and each replication's gain on the step's intercept."""
     found = {}
@@ -60,9 +64,12 @@ def monte_carlo(weighted, kinds=KINDS, replications=100):
         fits = [percentage.fit(case.x, case.y, case.graph, percentage.Rules(weighted)) for case in cases]
         pairs, at = list(zip(fits, cases, strict=True)), int(kind == "linear")
         damping = np.array([one.damping for one in fits])
-        gains = [gain(one.coefficients[:, at], one.overall[at], case.truth[:, at]) for one, case in pairs]
+        of_b = [(one.coefficients[:, at], one.overall[at], case.truth[:, at]) for one, case in pairs]
+        of_y, gains = [(one.fitted, one.overall_fitted, case.y) for one, case in pairs], [gain(*one) for one in of_b]
         found |= {f"{kind}: mean mu{k}": damping[:, k].mean() for k in range(3)} | {
-            f"{kind}: y gain": np.median([gain(one.fitted, one.overall_fitted, case.y) for one, case in pairs]),
+            f"{kind}: y gain": np.median([gain(*one) for one in of_y]),
+            f"{kind}: y bias gain": np.median([bias_gain(*one) for one in of_y]),
+            f"{kind}: b{at} bias gain": np.median([bias_gain(*one) for one in of_b]),
             f"{kind}: all mu zero": np.mean(~damping.any(axis=1)),
             f"{kind}: b{at} gain": np.median(gains),
         }

@@ -52,9 +52,8 @@ def beside_mgwr(kind, seeds, side):
     print(f"\n{side}x{side} {kind}, median of seeds {list(seeds)}: RMSE of b{at}, and CPU seconds")
     peer = np.median(rows["MGWR"], axis=0)
     for name, (error, seconds) in ((name, np.median(found, axis=0)) for name, found in rows.items()):
-        print(
-            f"{name:20}{error:7.3f}{seconds:9.3f} s {error / peer[0]:6.2f} of MGWR's error, at {peer[1] / seconds:,.0f}x"
-        )
+        beside = f"{error / peer[0]:.2f} of MGWR's error, at {peer[1] / seconds:,.0f} times its speed"
+        print(f"{name:20}{error:7.3f}{seconds:9.3f} s   {beside}")
     print(
         "By seed, the default's share of MGWR's error:", np.divide(rows["WSAF, default"], rows["MGWR"])[:, 0].round(2)
     )
@@ -88,12 +87,14 @@ def monte_carlo():
             for (paper, low, high), ours in zip(both, (saf[name], wsaf[name]), strict=True)
         )
         print(f"{name:24}", *cells)
+    for name in ("linear: b1 bias gain", "linear: y bias gain"):
+        print(f"{name:24}{saf[name]:14.2f}{wsaf[name]:32.2f}")
     print(f"WSAF beats SAF on the step's intercept in {np.mean(wsaf_gains > saf_gains):.0%}")
 
 
 def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench wsaf", description=__doc__)
-    parser.add_argument("--seeds", type=int, default=2, help="step surfaces to give MGWR, at a minute or two each")
+    parser.add_argument("--seeds", type=int, default=3, help="step surfaces to give MGWR, at up to a minute each")
     parser.add_argument("--smooth", action="store_true", help="also give it a smooth surface, where it is better")
     options = parser.parse_args(argv)
     small = lattices.counts("step", 0, 10)

@@ -227,6 +227,9 @@ def test_each_fault_in_a_table_is_named(db, tmp_path, name):
         study(name, *settings, "x=u")
     with pytest.raises(Refusal, match=r"Row 3 of t.csv repeats the area 7"):
         study(name, settings[0], settings[1], "area=flat", "y=y", "x=u")
+    (tmp_path / "t.csv").write_text("id;y;u\nA;1;0,5\nB;2;1,5\nTotal;3;2\n")
+    with pytest.raises(Refusal, match="That is a total"):
+        study(name, *settings, "x=u")
 
 
 def test_the_site_takes_uploads_and_never_a_path(db, client_as, work, tmp_path):

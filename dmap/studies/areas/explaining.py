@@ -34,6 +34,11 @@ def checked(table: AreaTable, spare: int) -> AreaTable:
     return table
 
 
+def is_count(table: AreaTable) -> bool:
+    """An attribute such as income may be in whole numbers too. Of a ready table, only the numbers are known."""
+    return table.is_count and (not table.layer or table.y_label in table.counts)
+
+
 def step(table: AreaTable, label: str) -> float:
     """A round change in a variable that is common between areas: the power of ten at or under its SD."""
     size = 10.0 ** math.floor(math.log10(table.variables[label].std()))

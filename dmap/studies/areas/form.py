@@ -177,5 +177,5 @@ class AreaForm(StudyForm):
         columns = {name: name for name in (table.columns() if table else ())}
         for key in ("area", *self.column_keys, *self.optional_column_keys):
             self._offer(key, {"": ""} | columns, forms.Select)
-        self.fields["area"].label, self.fields["area"].help_text = "Column of area ids", ""
+        self["area"].label, self["area"].help_text = "Column of area ids", ""
         return {"Columns": columns} if columns else {}

@@ -78,7 +78,7 @@ class Ground:
         column = np.searchsorted(edges[:, 0], found["day"], side="right") - 1
         counted = (row.to_numpy() >= 0) & (found["day"] <= edges[column, 1])
         cell = (row.to_numpy() * len(edges) + column)[counted]
-        return np.bincount(cell, weight[counted], len(self.areas) * len(edges)).reshape(-1, len(edges))
+        return np.bincount(cell, weight[counted], len(self.areas) * len(edges)).reshape(-1, len(edges)).astype(float)
 
     def _total(self, selection: Selection) -> Floats:
         counts = counting.by_area(selection, self.clearance, self.layer).areas

@@ -30,6 +30,9 @@ def build(values: Mapping[str, Any], y: str, exposure: str, period: str) -> Area
     variables = list(dict.fromkeys(column(file, name) for name in values["x"]))
     if y in variables:
         raise Refusal(f'"{y}" is what is being explained, so it cannot also be a variable. Leave it out of x.')
+    heading = values["area_column"] or file.columns()[0]
+    is_total = rows[heading].str.contains(r"(?i)^(grand |sub-?)?(totals?|sum|average):?$")
+    _refuse_any(file, rows, heading, is_total, "That is a total, and no area. Remove the row.")
     area = _labels(file, rows, values["area_column"]) if values["area_column"] else rows[ROW].cast(pl.String)
     when = _labels(file, rows, column(file, period)) if period else pl.repeat("all", len(rows), eager=True)
     names, periods = area.unique(maintain_order=True).to_list(), _in_order(when.unique(maintain_order=True))

@@ -78,7 +78,7 @@ def _links(table: AreaTable) -> list[maps.Map]:
         (near.cut.edges, maps.Key("Cut by the barrier", "dashed", *maps.POINT_COLOURS[2], 2)),
     ):
         if len(edges):
-            drawn = shapely.multilinestrings(shapely.linestrings(near.centres[edges]))
+            drawn = shapely.MultiLineString(list(near.centres[edges]))
             lines.append(maps.Mark(packing.pack(np.array([drawn]))[0], len(keys), key.label))
             keys.append(key)
     layers = (maps.MapLayer("Areas", tuple(marks)), maps.MapLayer("Links", tuple(lines)))

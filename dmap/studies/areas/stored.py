@@ -30,7 +30,7 @@ def rule_of(values: Mapping[str, Any]) -> neighbours.Rule:
 def build(inputs: Inputs, y: str, exposure: str, period: str) -> AreaTable:
     selection, layer = inputs.selection, inputs.values["layer"]
     catalogue, covered = Catalogue(layer, inputs.clearance), coverage.of(selection)
-    periods, left_out = [Period("all", selection.first, selection.last)], []
+    periods, left_out = [Period("all", selection.first, selection.last)], list[str]()
     if not y and (not covered.overlaps or not counting.totals(selection, inputs.clearance).total):
         cause = "Widen the dates or the filters." if covered.overlaps else covered.notes[0]
         raise Refusal(f"No {NOUNS[selection.records]} are selected ({selection.describe()}). {cause}")

@@ -54,7 +54,7 @@ class AreaTable:
     def is_count(self) -> bool:
         return bool((self.y >= 0).all() and (self.y == self.y.round()).all())
 
-    def without(self, dropped: NDArray[np.bool_], reason: str, remedy: str = "") -> "AreaTable":
+    def without(self, dropped: NDArray, reason: str, remedy: str = "") -> "AreaTable":
         """These areas are named in `left_out`. `reason` is a few words, such as "No residents"."""
         if not dropped.any():
             return self
@@ -85,10 +85,10 @@ class AreaTable:
         """Without the areas that have no exposure, or lack a value in any period."""
         table = self
         if self.exposure is not None:
-            table = table.without((self.exposure <= 0).any(axis=1), f"No {self.exposure_label}")
+            table = table.without(np.any(self.exposure <= 0, axis=1), f"No {self.exposure_label}")
         for at in range(len(self.columns())):
             label, values = table.columns()[at]
-            table = table.without(~np.isfinite(values).all(axis=1), f"Missing {label}")
+            table = table.without(np.any(~np.isfinite(values), axis=1), f"Missing {label}")
         return table
 
     def in_period(self, at: int) -> "AreaTable":

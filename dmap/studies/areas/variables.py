@@ -62,11 +62,11 @@ class Catalogue:
     @cached_property
     def land_uses(self) -> list[str]:
         uses = Property.objects.exclude(land_use=None).values_list("land_use", flat=True)
-        return list(uses.distinct().order_by("land_use"))
+        return [*map(str, uses.distinct().order_by("land_use"))]
 
     def categories_of(self, places: str) -> list[str]:
         stored = Place.objects.filter(layer__name=places, category__isnull=False)
-        return list(stored.values_list("category", flat=True).distinct().order_by("category"))
+        return [*map(str, stored.values_list("category", flat=True).distinct().order_by("category"))]
 
     def has_nuisances(self, places: str) -> bool:
         return Place.objects.filter(layer__name=places, nuisance=True).exists()
@@ -93,7 +93,7 @@ class Catalogue:
             "Places and land use": [*places, *uses],
         }
         offered = {heading: {text: self.parse(text).label for text in texts} for heading, texts in written.items()}
-        records = {}
+        records: dict[str, str] = {}
         for kind, noun in NOUNS.items():
             if sources := list(Selection(kind).sources()):
                 groups, names = categories.choices(self.clearance, sources)

@@ -147,6 +147,8 @@ def _cautions(fitted: Fitted) -> list[str]:
         cautions.append("No neighbours were given, so there are no spatial tests. Add a file of edges.")
     if inflated := [fitted.design.terms[1 + at] for at in design.nearly_collinear(fitted.design.x)]:
         cautions.append(f"Nearly collinear, and so hard to tell apart: {listed(inflated)}. Try leaving one out.")
+    if fitted.of_counts and table.y.mean() < 1:
+        cautions.append(f"The counts total only {table.y.sum():,.0f}, so little can be shown. Try a longer period.")
     if len(table.names) < FEW_AREAS * len(table.variables):
         cautions.append(f"There are under {FEW_AREAS} areas for each variable, so a real link can easily be missed.")
     return [*cautions, explaining.NOT_CAUSE]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis import design, transforms
 from analysis.regression import diagnostics, models
@@ -54,12 +55,14 @@ class Design:
                 f"The {transform.wording.format(table.y_label)} cannot be taken in {areas(len(unfit))}, where it is "
                 f"too low ({some(unfit)}). Set transform to none."
             )
-        if table.exposure is not None and table.exposure_label not in table.variables:
-            scale = transforms.NONE if transform is transforms.NONE else transforms.LOG
-            size = scale.forward(table.exposure[:, 0])
-            if not design.is_constant(size) and not design.collinear(np.column_stack([size, table.x[:, 0]])):
-                return cls(table, transform, y, {scale.wording.format(table.exposure_label): size})
-        return cls(table, transform, y, {})
+        if table.exposure is None or design.is_constant(table.exposure):
+            return cls(table, transform, y, {})
+        scale = transforms.NONE if transform is transforms.NONE else transforms.LOG
+        size = scale.forward(table.exposure[:, 0])
+        if table.exposure_label in table.variables or design.collinear(np.column_stack([size, table.x[:, 0]])):
+            # As an offset too, it would have the count models test something other than least squares does.
+            return cls(replace(table, exposure=None, exposure_label=""), transform, y, {})
+        return cls(table, transform, y, {scale.wording.format(table.exposure_label): size})
 
     @property
     def terms(self) -> list[str]:
@@ -103,7 +106,7 @@ class Fitted:
     influence: Influence
     refit: Model | None  # without the influential areas
     years: list[Model]
-    profile: tuple[str, Floats]  # for the what-if: a name, and the rows of the table whose median it takes
+    profile: tuple[str, NDArray]  # for the what-if: a name, and the rows of the table whose median it takes
     notes: list[str]
 
     @property
@@ -121,7 +124,9 @@ def fit(inputs: Inputs) -> Fitted:
     inputs.progress(0.05, "Building the table of areas")
     table = explaining.checked(build(inputs, y=values["y"]), FEWEST_SPARE)
     by_default = "log" if table.y_label in table.counts else "none"
-    transform = transforms.named(by_default if values["transform"] == "auto" else values["transform"], table.is_count)
+    transform = transforms.named(
+        by_default if values["transform"] == "auto" else values["transform"], explaining.is_count(table)
+    )
     whole, profile = Design.of(table, transform), _profile(table, values["what_if"])
 
     inputs.progress(0.2, "Fitting the models")
@@ -134,10 +139,8 @@ def fit(inputs: Inputs) -> Fitted:
         rest = explaining.checked(table.without(influence.criteria >= 2, "Influential"), FEWEST_SPARE)
         refit = Design.of(rest, transform).least_squares("Without influential areas", None)
     except Refusal as refusal:
-        notes.append(
-            f"The model cannot be fitted without its influential areas, so it rests on them. {_cause(refusal)}"
-        )
-    of_counts, spatial = _of_counts(table, notes), _spatial(whole, nested[-1], w, notes)
+        notes.append(f"The check without the influential areas could not be made. Without them: {_cause(refusal)}")
+    of_counts, spatial = _of_counts(whole.table, notes), _spatial(whole, nested[-1], w, notes)
     inputs.progress(0.6, "Fitting each year")
     years = _years(inputs, transform, notes) if table.layer and not values["y"] else []
     return Fitted(whole, nested, robust, of_counts, spatial, influence, refit, years, profile, notes)
@@ -149,7 +152,7 @@ def _sizes(given: tuple[int, ...], variables: int) -> list[int]:
     return sorted({*(given or np.ceil(np.arange(1, USUAL_MODELS) * variables / USUAL_MODELS).astype(int)), variables})
 
 
-def _profile(table: AreaTable, name: str) -> tuple[str, Floats]:
+def _profile(table: AreaTable, name: str) -> tuple[str, NDArray]:
     if not name:
         return "a typical busy area", np.argsort(-table.y[:, 0], kind="stable")[: max(len(table.names) // 10, 5)]
     if name not in table.names:
@@ -159,7 +162,7 @@ def _profile(table: AreaTable, name: str) -> tuple[str, Floats]:
 
 
 def _of_counts(table: AreaTable, notes: list[str]) -> list[Model]:
-    if not table.is_count:
+    if not explaining.is_count(table):
         return []
     fits = models.of_counts(table.x[:, 0], table.y[:, 0], None if table.exposure is None else table.exposure[:, 0])
     if fits is None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from analysis.adaptive import additive, common, percentage
 from analysis.adaptive.common import Filtered, Floats
 from dmap.errors import Refusal
+from dmap.studies.areas import explaining
 from dmap.studies.areas.table import AreaTable, areas, some
 from dmap.studies.areas.variables import Catalogue
 from dmap.studies.declaration import Inputs
@@ -38,7 +39,7 @@ def fit(table: AreaTable, inputs: Inputs) -> Fitted:
     values, x, graph = inputs.values, table.x[:, 0], table.graph
     if values["family"] == "count" and (table.y < 0).any():
         raise Refusal(f'"{table.y_label}" is below zero in some areas, so it is not a count. Set family to continuous.')
-    is_count = values["family"] == "count" or (values["family"] == "auto" and table.is_count)
+    is_count = values["family"] == "count" or (values["family"] == "auto" and explaining.is_count(table))
     method, why = _method(table, values, is_count)
     is_count &= method == "additive"
     y, y_label, exposure = table.y[:, 0], table.y_label, None if table.exposure is None else table.exposure[:, 0]
@@ -71,7 +72,7 @@ def fit(table: AreaTable, inputs: Inputs) -> Fitted:
     residuals = (y - filtered.overall_fitted) / (np.sqrt(filtered.overall_fitted) if is_count else 1)
     is_exact = np.allclose(y, filtered.overall_fitted, rtol=1e-9, atol=0)
     p = 1.0 if is_exact else common.variation_p(x, residuals, graph, free)
-    if p < LEVEL or values["method"] != "auto":
+    if p < LEVEL or (values["method"] != "auto" and not is_exact):
         filtered = run(free)
     return Fitted(method, why, is_count, y, y_label, filtered, p, free)
 

@@ -37,7 +37,9 @@ class Shown(NamedTuple):
 
 def result(table: AreaTable, fitted: Fitted) -> Result:
     found, terms = fitted.filtered, ["intercept", *table.variables]
-    varying = sorted((_shown(table, fitted, at) for at in np.flatnonzero(found.damping)), key=lambda one: -one.reach)
+    varying = sorted(
+        (_shown(table, fitted, at) for at in np.flatnonzero(found.damping).tolist()), key=lambda one: -one.reach
+    )
     pictures = [
         picture
         for one in varying
@@ -103,9 +105,14 @@ def _shown(table: AreaTable, fitted: Fitted, at: int) -> Shown:
     return Shown(0, title, sign, "against the overall level", scale(above), 0, above.std())
 
 
+def _named(table: AreaTable, terms: list[int]) -> str:
+    labels = [list(table.variables)[at - 1] for at in terms if at]
+    links = [f"the link{'s' * (len(labels) > 1)} with {explaining.listed(labels)}"] * bool(labels)
+    return " and ".join(["the level"] * (0 in terms) + links)
+
+
 def _says(table: AreaTable, fitted: Fitted, varying: list[Shown]) -> list[str]:
-    found, labels = fitted.filtered, list(table.variables)
-    what = ["the level", *(f"the link with {label}" for label in labels)]
+    found = fitted.filtered
     used = f"This used {METHODS[fitted.method]}" + (f", because {fitted.why}." if fitted.why else ".")
     where = f"{fitted.y_label} across {areas(len(table.names))}"
     chance = said_p(fitted.variation_p)
@@ -122,7 +129,7 @@ def _says(table: AreaTable, fitted: Fitted, varying: list[Shown]) -> list[str]:
         ]
 
     clear = [one for one in varying if one.reach >= SLIGHT * varying[0].reach]
-    changing = f"{explaining.listed([what[one.at] for one in clear])} {'changes' if len(clear) == 1 else 'change'}"
+    changing = f"{_named(table, [one.at for one in clear])} {'changes' if len(clear) == 1 else 'change'}"
     if fitted.variation_p < LEVEL:
         says = [f"For {where}, {changing} from place to place, beyond chance ({chance})."]
     else:
@@ -133,13 +140,14 @@ def _says(table: AreaTable, fitted: Fitted, varying: list[Shown]) -> list[str]:
     for one in clear:
         (low, high), order = np.quantile(one.values, [0.05, 0.95]), np.argsort(one.values, kind="stable")
         says.append(
-            f"{capitalised(what[one.at])} runs from {one.said(low)} to {one.said(high)} {one.meaning} in nine areas "
-            f"in ten. It is highest in {some(table.named(order[:-4:-1]))}; lowest in {some(table.named(order[:3]))}."
+            f"In nine areas out of ten, {_named(table, [one.at])} lies between {one.said(low)} and {one.said(high)} "
+            f"{one.meaning}. It is highest in {some(table.named(order[:-4:-1]))}, and lowest in "
+            f"{some(table.named(order[:3]))}."
         )
-    if slight := [what[one.at] for one in varying[len(clear) :]]:
-        says.append(f"Varying only slightly: {explaining.listed(slight)}.")
-    if same := [what[at] for at in np.flatnonzero((found.damping == 0) & fitted.free)]:
-        says.append(f"The same everywhere: {explaining.listed(same)}.")
+    if slight := [one.at for one in varying[len(clear) :]]:
+        says.append(f"Varying only slightly: {_named(table, slight)}.")
+    if same := np.flatnonzero((found.damping == 0) & fitted.free).tolist():
+        says.append(f"The same everywhere: {_named(table, same)}.")
     gain = 1 - found.score / found.overall_score
     test = (
         "On areas held out of the fit" if fitted.method == "additive" else "Forecasting each area from its neighbours"

@@ -25,7 +25,7 @@ def _table(table: Table) -> dict[str, Any]:
     numeric = [kind.is_numeric() for kind in table.frame.dtypes]
     headings = [name[:1].upper() + name[1:].replace("_", " ") for name in table.frame.columns]
     rows = [list(zip(map(_cell, row), numeric, strict=True)) for row in table.frame.head(ROWS_SHOWN).iter_rows()]
-    return {"headings": zip(headings, numeric, strict=True), "rows": rows}
+    return {"headings": zip(headings, numeric, strict=True), "rows": rows, "height": table.frame.height}
 
 
 def _cell(value: object) -> str:

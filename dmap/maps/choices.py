@@ -23,7 +23,7 @@ PERIODS = {
     "28d": "Last 28 days",
     "90d": "Last 90 days",
     "ytd": "Year to date",
-    "1y": "Last 12 months",
+    "1y": "Past year",
     "all": "All dates",
 }
 DEFAULT_PERIOD = "28d"
@@ -33,7 +33,7 @@ SHOWS = {
     "repeats": "Repeat places",
     "density": "Density",
     "grid": "Grid",
-    "streets": "Street segments",
+    "streets": "By street",
     "areas": "Areas",
 }
 MEASURES = {"count": "Count", "rate": "Rate per 1,000 residents", "change": "Change"}

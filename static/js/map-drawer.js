@@ -58,7 +58,7 @@ function setPlaying(isOn) {
   playing = clearInterval(playing);
   play.ariaPressed = isOn;
   if (!isOn) return;
-  if (+slider.value % steps.length === 0) stepTo(1);
+  if (+slider.value % steps.length === 0) stepTo([...linked.querySelectorAll(".slot")].findIndex((slot) => !slot.matches(".missing")) + 1);
   playing = setInterval(() => {
     if (document.querySelector("[aria-busy]")) return;
     if (+slider.value < steps.length) stepTo(+slider.value + 1);

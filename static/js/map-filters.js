@@ -9,6 +9,7 @@ const askOptions = latestOnly();
 const overlays = () => [...document.querySelectorAll("[name=overlay]")];
 const shown = () => $("show").value.split(":")[0];
 let typing; // a timer, while a date is being typed
+let unsent; // a field whose text has been changed, and not yet entered
 let offeredFor; // the kind of record whose further choices have been read
 
 function suits(measure) {
@@ -47,7 +48,9 @@ const EDITS = {
 export function watchFilters() {
   for (const form of document.querySelectorAll("form.asking")) {
     form.addEventListener("submit", (event) => event.preventDefault());
+    form.addEventListener("input", ({ target }) => (unsent = target));
     form.addEventListener("change", ({ target }) => {
+      unsent = undefined;
       if (!target.name) return;
       const apply = () => {
         typing = clearTimeout(typing);
@@ -86,7 +89,7 @@ export function showFilters({ values, ticked, categories, within, weighed }) {
   if (![...$("last").options].some((option) => option.value === values.last)) $("last").add(new Option(`Last ${values.last}`, values.last), 0);
   for (const [id, value] of Object.entries(values)) {
     const field = $(id);
-    const isBeingTyped = field === document.activeElement && (typing || !field.validity.valid);
+    const isBeingTyped = field === document.activeElement && (typing || field === unsent || !field.validity.valid);
     if (field.value !== value && !isBeingTyped) field.value = value;
   }
   for (const [key, chosen] of Object.entries(ticked)) ticks[key].show({ chosen, ...(key === "category" && { offered: categories }) });

@@ -41,14 +41,14 @@ def png(description: Map, density: int = DENSITY) -> bytes:
     with drawing.LOCK:
         title = wrap(description.title, 21, inner, "bold")
         notes = [line for note in description.notes for line in wrap(note, 12, inner)]
+        byline = INVENTED if agency.is_demo else agency.name if title else ""  # untitled, it is part of a document
         under_title = MARGIN + 28 * len(title)
-        top = under_title + (30 if agency.is_demo or agency.name else 10) + (24 if panels[0] else 0)
+        top = under_title + (30 if byline else 10) + (24 if panels[0] else 0)
         legend, legend_height = _legend(description, density)
         bottom = top + max(view.height, legend_height)
         page = Canvas(WIDTH, bottom + 10 + 18 * len(notes) + MARGIN, density, PAPER)
         for row, line in enumerate(title):
             page.write(line, MARGIN, MARGIN + 12 + 28 * row, 21, INK, style="bold")
-        byline = INVENTED if agency.is_demo else agency.name
         page.write(byline, MARGIN, under_title + 10, 13, WARNING if agency.is_demo else MUTED)
         for number, panel in enumerate(panels):
             left = MARGIN + number * (view.width + GUTTER)

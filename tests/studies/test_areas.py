@@ -243,6 +243,7 @@ def test_the_site_takes_uploads_and_never_a_path(db, client_as, work, tmp_path):
     upload = SimpleUploadedFile("<b>.csv", (tmp_path / "t.csv").read_bytes())
     page = client.post("/studies/regression/", {"using": "table", "table": upload})
     assert 'name="x" value="v"' in page.text
+    assert "Now choose its columns" in page.text
     assert "<b>" not in page.text
     kept = "<b>.csv#" + re.search(r"csv#(\w+)", page.text)[1]
     started = client.post("/studies/regression/", {"using": "table", "table": ["", kept], **chosen})

@@ -133,7 +133,7 @@ def _neighbours(fitted: Fitted) -> list[str]:
 def _outliers(fitted: Fitted) -> list[str]:
     table, above = fitted.design.table, (fitted.design.y - fitted.full.fit.fitted) / fitted.full.fit.statistics["rmse"]
     names = table.named(np.argsort(-above)[: (above > 2).sum()])
-    return [f"Well above what the variables suggest: {some(names)}."] * bool(names)
+    return [f"Well above what the variables suggest: area{'s' * (len(names) > 1)} {some(names)}."] * bool(names)
 
 
 def _cautions(fitted: Fitted) -> list[str]:

@@ -71,6 +71,7 @@ class Chains:
                 sd_chances += chances[:-1].tolist()
         self._set_steps(MOST_STEPS)
         z, self._posterior.centre = tally.middle()
+        self._allow_for_uneven_periods(np.median(self._sds, axis=0))
         self._z -= z
         self._draw_in()
         if self.tuning.sd_moves and length >= 10:
@@ -107,6 +108,23 @@ class Chains:
             if not height > before + 0.5:
                 return
 
+    def _allow_for_uneven_periods(self, sds: Floats) -> None:
+        """G takes every period to be as informative as the average one. Where one is not, give g its true spread."""
+        centre, design = self._posterior.centre, self._posterior.design
+        shares = (centre.mean / (1 + sds[3] ** 2 * centre.mean)).sum(axis=1)
+        shares, periods, waves = shares / shares.mean(), len(shares), design.cosines[:, 1:]
+        if shares.min() > 0.5 and shares.max() < 2:
+            return
+        self._look(np.zeros(self._posterior.size), sds)
+        scale = self._frames[1].root.scale[1:periods]
+        from_data = np.sqrt(np.clip(1 - design.roughness[1:] * (scale / sds[2]) ** 2, 0, 1))
+        unevenness = waves.T @ (np.diag(shares - 1) - np.outer(shares, shares) / periods) @ waves
+        values, vectors = np.linalg.eigh(np.eye(periods - 1) + np.outer(from_data, from_data) * unevenness)
+        change = np.eye(periods)
+        change[1:, 1:] = scale[:, None] * (vectors / np.sqrt(values.clip(1e-12))) @ vectors.T / scale
+        change[0, 1:] = -shares @ waves @ change[1:, 1:] / periods**0.5  # keeps the level that the data see
+        self._posterior.centre = centre._replace(stretch=change - np.eye(periods))
+
     def _draw_in(self) -> None:
         """In new coordinates a chain may land far beyond all the data. It is drawn towards the others."""
         limit, middle = 10 * self._posterior.observed.sum() + 100, np.median(self._sds, axis=0)
@@ -120,5 +138,5 @@ class Chains:
 
     def _fit_proposal(self, roots: Floats) -> None:
         covariance = np.atleast_2d(np.cov(roots.T))
-        spread = np.linalg.cholesky(covariance + np.diag(0.05 * covariance.diagonal() + 1e-8))
+        spread = np.linalg.cholesky(covariance + np.diag(0.05 * covariance.diagonal() + 1e-8)).astype(float)
         self.tuning = self.tuning._replace(middle=roots.mean(axis=0), spread=spread, whiten=np.linalg.inv(spread))

@@ -28,6 +28,7 @@ class Centre(NamedTuple):
     x: Floats
     eta: Floats
     mean: Floats  # also each cell's precision
+    stretch: Floats = np.zeros((0, 0))  # adds to alpha + g, where G's assumption of even periods is far out
 
 
 class Frame(NamedTuple):
@@ -137,6 +138,30 @@ def _exponentiate(observed: Floats, centre: Floats, eta: Floats, mean: Floats) -
 
 
 @compiled
+def _stretch(design: Design, stretch: Floats, x: Floats, eta: Floats) -> None:
+    """It is the same for all SDs, so its determinant cancels."""
+    extra = np.zeros(len(stretch))
+    for k in range(len(stretch)):
+        extra[k] = dot(stretch[k], x)
+    for t in range(len(stretch)):
+        x[t] += extra[t]
+        row, level = eta[t], dot(design.cosines[t], extra)
+        for i in range(len(row)):
+            row[i] += level
+
+
+@compiled
+def _stretch_back(design: Design, stretch: Floats, mean: Floats, slope: Floats) -> None:
+    """The transpose of `_stretch`, given the prior's slope."""
+    whole = np.zeros(len(stretch))
+    _copy(whole, slope)
+    for t in range(len(stretch)):
+        add(whole, design.observed[t].sum() - mean[t].sum(), design.cosines[t])
+    for k in range(len(stretch)):
+        add(slope[: len(stretch)], whole[k], stretch[k])
+
+
+@compiled
 def _swing(z: Floats, speed: Floats, force: Floats, kick: float, angle: float) -> None:
     """Kick, then turn: a turn is the exact motion under a standard normal."""
     cos, sin = np.cos(angle), np.sin(angle)
@@ -236,6 +261,7 @@ def _compile(root_source: str) -> Callable[..., Floats]:
                     gain = _propose(tuning, move, frame.sds, used.sds, rng)
                 frame_part = root.build(design, pattern, centre.mean, used.sds, used.root)
                 _prior(design, pattern.edges, used.sds, 0.0, centre.x, used.shift)
+                _stretch_back(design, centre.stretch, centre.mean, used.shift)
                 root.pull(design, pattern, centre.mean, used.root, centre.mean, used.shift, zero)
                 for term in tuning.terms:
                     sd, times = used.sds[term], design.sd_prior[term]
@@ -247,12 +273,14 @@ def _compile(root_source: str) -> Callable[..., Floats]:
                 add(moved, 1.0, used.shift)
                 # The part of z that G ignores is given a standard normal density.
                 point_part = -root.push(design, pattern, centre.mean, used.root, moved, tried.x, tried.eta) / 2
+                _stretch(design, centre.stretch, tried.x, tried.eta)
                 add(tried.x, 1.0, centre.x)
                 point_part += _exponentiate(
                     design.observed.ravel(), centre.eta.ravel(), tried.eta.ravel(), tried.mean.ravel()
                 )
                 point_part += _prior(design, pattern.edges, used.sds, rounding, tried.x, slope)
                 if left:
+                    _stretch_back(design, centre.stretch, tried.mean, slope)
                     root.pull(design, pattern, centre.mean, used.root, tried.mean, slope, tried.z)
                     _swing(tried.z, speed, slope, angle, angle if left > 1 else angle / 2)
 

@@ -18,7 +18,8 @@ from analysis.risk.model import Floats
 
 # Sums may be reordered, but infinities must survive: they reject a wild proposal.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
-compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)  # only compiled code can call these
+# Only compiled code can call these, which shortens their compiling.
+compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)  # type: ignore[call-overload]
 
 
 class Design(NamedTuple):

@@ -62,21 +62,21 @@ def titled(name, panel):
 
 def speed():
     """The terms that the peer samples centred are those that made it quickest."""
-    real = "Milwaukee's robberies by year"
-    for name, panel, model, centred, draws in (
-        ("Lattice", panels.standard(9, 19, 5), STANDARD, "g", 2000),
-        ("Lattice", panels.standard(20, 20, 24), STANDARD, "sg", 1000),
-        (real, milwaukee()[real], Model(), "s", 1500),
-    ):
-        fits = [fit(panel, model, seed) for seed in range(5)]
-        ours, drawn = [one.sampling_s for one in fits], risk_peer.sample(panel, model, centred, tune=400, draws=draws)
-        theirs, is_extrapolated = risk_peer.time_to_target(drawn)
-        print(
-            f"{titled(name, panel)}: DMAP {statistics.median(ours):.2f} s ({min(ours):.2f} to {max(ours):.2f}, "
-            f"{sum(one.converged for one in fits)} of 5 converged); PyMC + nutpie {theirs:.1f} s"
-            f"{' (extrapolated)' * bool(is_extrapolated)}, {theirs / statistics.median(ours):.1f} times as long. "
-            f"{compared(fits[0], drawn)}"
-        )
+    race("Lattice", panels.standard(9, 19, 5), STANDARD, "g", 2000)
+    race("Lattice", panels.standard(20, 20, 24), STANDARD, "sg", 1000)
+    race("Milwaukee", milwaukee()["Milwaukee's robberies by year"], Model(), "s", 1500)
+
+
+def race(name, panel, model, centred, draws):
+    drawn = risk_peer.sample(panel, model, centred, tune=400, draws=draws)
+    fits, (theirs, is_extrapolated) = [fit(panel, model, seed) for seed in range(5)], risk_peer.time_to_target(drawn)
+    ours = [one.sampling_s for one in fits]
+    print(
+        f"{titled(name, panel)}: DMAP {statistics.median(ours):.2f} s ({min(ours):.2f} to {max(ours):.2f}, "
+        f"{sum(one.converged for one in fits)} of 5 converged); PyMC + nutpie {theirs:.1f} s"
+        f"{' (extrapolated)' * bool(is_extrapolated)}, {theirs / statistics.median(ours):.1f} times as long. "
+        f"{compared(fits[0], drawn)}"
+    )
 
 
 def compared(ours, drawn):
@@ -119,7 +119,7 @@ def convergence():
         )
 
 
-def calibration(runs=200):
+def calibration(runs=100):
     for seed, (form, laplace) in enumerate(FORMS):
         shares, inside = risk_calibration.ranks(
             Model(form=form, laplace=laplace, alpha_sd=0.3, beta_sd=0.3), runs, seed

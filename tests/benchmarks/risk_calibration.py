@@ -37,6 +37,7 @@ def ranks(model, runs, seed=0):
         sds = rng.exponential(1 / model.sd_prior.rate, 4)
         alpha, beta = rng.normal(0, [model.alpha_sd, model.beta_sd])
         x, expected = rng.standard_normal((PERIODS, AREAS)), rng.gamma(2, 4, (PERIODS, AREAS))
+        expected *= np.geomspace(1, 0.05 if run % 2 else 1, PERIODS)[:, None]  # every other run has uneven periods
         g, noise = np.cumsum(rng.standard_normal((PERIODS, 1)), axis=0), rng.standard_normal((PERIODS + 1, AREAS))
         terms = (structured(rng, model), noise[0], g - g.mean(), noise[1:])
         risk = np.exp(alpha + beta * x + sum(sd * term for sd, term in zip(sds, terms, strict=True)))

@@ -87,7 +87,8 @@ def _high(high: pl.DataFrame, count: int, periods: int) -> str:
     if high.is_empty():
         return f"None of the {count:,} areas is high beyond chance."
     named = ", ".join(f"{row['area']} (risk {row['risk']:,.1f})" for row in high.head(MOST_NAMED).iter_rows(named=True))
-    lead = f"Of {count:,}, {_are(len(high))} really high{', period after period' * (periods > 1)}"
+    lead = f"{len(high):,} of {count:,} areas {'is' if len(high) == 1 else 'are'} really high"
+    lead += ", period after period" * (periods > 1)
     return f"{lead}{'. The highest are' if len(high) > MOST_NAMED else ':'} {named}."
 
 

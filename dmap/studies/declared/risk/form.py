@@ -13,9 +13,9 @@ from dmap.studies.forms import Choice
 
 PERIODS = {"auto": "Chosen from the dates", **{unit: unit.capitalize() for unit in stored.PERIODS}, "all": "One period"}
 STRUCTURES = {
-    "constant": "The same in every period",
-    "per-period": "New in each period",
-    "linked": "Drifting from period to period",
+    "constant": "Constant",
+    "per-period": "New each period",
+    "linked": "Drifting (linked)",
 }
 TERMS = {
     "all": "All",
@@ -45,15 +45,15 @@ class Form(AreaForm, Shown):
     observed = forms.CharField(required=False, label="Column of counts")
     expected = forms.CharField(required=False, label="Column of expected counts", help_text="Or give an exposure.")
     period = forms.CharField(required=False, label="Periods")
-    structure = Choice(STRUCTURES, label="The pattern that neighbours share is")
+    structure = Choice(STRUCTURES, label="Shared pattern over time")
     car = Choice({"normal": "Gradually (normal CAR)", "laplace": "In steps (Laplace CAR)"}, label="Neighbours differ")
     terms = Choice(TERMS, label="Terms of the model")
-    rate = Choice({"period": "Each period's overall rate", "one": "One rate for all periods"}, label="Compare with")
+    rate = Choice({"period": "Each period's rate", "one": "One overall rate"}, label="Compare with")
     prior = Choice({"exponential": "Exponential on each SD", "gamma": "Gamma on each precision"})
     gamma_shape = forms.FloatField(required=False, min_value=1e-4, max_value=100, help_text="Blank: 0.5.")
     gamma_rate = forms.FloatField(required=False, min_value=1e-6, max_value=100, help_text="Blank: 0.0005.")
     intercept = Choice({"flat": "Flat", "normal": "Wide normal"}, label="Prior of the intercept")
-    checks = Choice({"all": "Simpler models and other priors", "none": "Nothing (quicker)"}, label="Also fit")
+    checks = Choice({"all": "Other models, to check", "none": "Nothing (quicker)"}, label="Also fit")
     iterations = forms.IntegerField(
         required=False,
         min_value=200,

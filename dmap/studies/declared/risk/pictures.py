@@ -14,7 +14,6 @@ from dmap.outputs.maps import FALLING, RISING, Key, Legend, Map, MapLayer
 from dmap.studies.areas import AreaTable, showing
 from dmap.studies.areas.table import some
 
-MOST_MAPPED = 36  # periods whose maps can all be kept
 _BLUE, _RED = map_keys.steps(FALLING, 5), map_keys.steps(RISING, 5)
 _EVEN = ("#f4f1ea", "#3a3f4a")
 _NONE = Key("No data", "area", "#b9bfc9", "#7d8796")
@@ -47,16 +46,18 @@ def verdicts(standing: pl.DataFrame) -> dict[str, pl.DataFrame]:
     return found
 
 
-def check(values: Mapping[str, Any], periods: Sequence[str], areas: Sequence[str]) -> None:
-    for key, noun, known in (("show", "period", periods), ("focus", "area", areas)):
-        if values[key] and values[key] not in known:
-            raise Refusal(f'The model has no {noun} "{values[key]}". It has: {some(known)}.')
-    if values.get("maps") == "every" and len(periods) > MOST_MAPPED:
-        raise Refusal(f"Maps of every period are kept for up to {MOST_MAPPED} periods. Keep those of the one shown.")
+def unknown(values: Mapping[str, Any], periods: Sequence[str], areas: Sequence[str]) -> dict[str, str]:
+    """By key, a sentence for what was asked to be shown and is not there."""
+    return {
+        key: f'The model has no {noun} "{values[key]}" to show. It has: {some(known)}.'
+        for key, noun, known in (("show", "period", periods), ("focus", "area", areas))
+        if values[key] and values[key] not in known
+    }
 
 
 def of_run(table: AreaTable, risk: Table, standing: Table, trend: Table, values: Mapping[str, Any]) -> list[Output]:
     grounds = showing.choropleth(table, "", "", np.zeros(len(table.names)), unit="")
+    grounds = [replace(one, legend=Legend("", tuple(map(_faded, one.legend.keys)))) for one in grounds]
     drawn = _picked(grounds[0] if grounds else None, risk.frame, standing.frame, values)
     for ground in grounds:
         drawn.insert(1, _standing(ground, standing.frame))
@@ -72,10 +73,16 @@ def of_run(table: AreaTable, risk: Table, standing: Table, trend: Table, values:
     return drawn
 
 
+def _faded(key: Key) -> Key:
+    """Suburbs should not outweigh the city."""
+    return replace(key, colour="#e2e5ea", dark="#1a1f28") if key.label.startswith("Outside") else key
+
+
 def redraw(result: Result, values: Mapping[str, Any]) -> list[Output]:
     risk, standing = (result.find(Table, name) for name in ("risk", "areas"))
     assert risk and standing
-    check(values, periods_of(risk.frame), standing.frame["area"].to_list())
+    if faults := unknown(values, periods_of(risk.frame), standing.frame["area"].to_list()):
+        raise Refusal(" ".join(faults.values()))
     return _picked(result.find(Map, "standing_map"), risk.frame, standing.frame, values)
 
 

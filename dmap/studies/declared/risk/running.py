@@ -1,5 +1,7 @@
 """Fit the model and those that it is checked against, and put the result together. Importing this imports numba."""
 
+from dataclasses import replace
+
 from analysis.risk import comparison, fitting
 from analysis.risk.fitting import Fit
 from analysis.risk.graph import TooDense
@@ -13,6 +15,7 @@ from dmap.studies.declared.risk import findings, form, pictures, tables
 from dmap.studies.declared.risk.counts import Counts
 
 MOST_CELL_ITERATIONS = 200_000_000  # by default: a few minutes
+MOST_MAPPED = 36
 CHECK_ITERATIONS = 2000  # a check that needs more is shown as unconverged
 
 
@@ -20,7 +23,12 @@ def run(inputs: Inputs) -> Result:
     values = inputs.values
     inputs.progress(0.02, "Counting by area and period")
     counts = counting.read(inputs)
-    pictures.check(values, counts.labels, counts.table.names)
+    # What was last looked at comes along with "run again", and need not exist under the new settings.
+    stale = pictures.unknown(values, counts.labels, counts.table.names)
+    values = {**values, **dict.fromkeys(stale, "")}
+    counts = replace(counts, table=replace(counts.table, cautions=[*counts.table.cautions, *stale.values()]))
+    if values["maps"] == "every" and len(counts.labels) > MOST_MAPPED:
+        raise Refusal(f"Maps of every period are kept for up to {MOST_MAPPED} periods. Keep those of the one shown.")
     model = form.model_of(values).on(counts.panel)
     most = values["iterations"] or min(MOST_CELL_ITERATIONS // counts.panel.observed.size, fitting.MOST_ITERATIONS)
     has_checks = values["checks"] == "all"

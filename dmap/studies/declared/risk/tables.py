@@ -100,8 +100,11 @@ def _verdicts(ratio: np.ndarray, exceedance: np.ndarray, words: tuple[str, str])
 
 
 def trend(counts: Counts, fit: Fit) -> Table:
-    level = {name: counts.rates * getattr(fit.time, name) for name in ("mean", "lower", "upper")}
-    observed = counts.panel.observed.sum(axis=1).astype(int)
+    observed, level = counts.panel.observed.sum(axis=1).astype(int), {"mean": counts.rates * fit.time.mean}
+    # A period's own rate is itself an estimate, which the model takes as known.
+    of_rate = 0 if np.allclose(counts.rates, 1) else 1.96 / np.sqrt(observed)
+    for name, sign in (("lower", -1), ("upper", 1)):
+        level[name] = level["mean"] * np.exp(sign * np.hypot(np.log(getattr(fit.time, name) / fit.time.mean), of_rate))
     frame = pl.DataFrame({"period": counts.labels, "observed": observed, **level, "exp_g": fit.time.mean})
     note = "The level of all areas in each period, as a multiple of the average. Exp g is the time term's part."
     return Table("time_trend", "The trend of all areas together", frame, [note])

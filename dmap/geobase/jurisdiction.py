@@ -64,7 +64,7 @@ def _geobase_outline() -> BaseGeometry | None:
 
 
 def _measure_areas(jurisdiction: BaseGeometry) -> None:
-    areas = shapes.read(Area.objects.all(), id=pl.Int32)
+    areas = shapes.read(Area.objects.all(), id=pl.Int32, land=pl.Float64)
     if areas.is_empty():
         return
     measured = shapely.make_valid(projection.local().shapes_to_metres(np.array([*shapes.of(areas), jurisdiction])))
@@ -75,4 +75,7 @@ def _measure_areas(jurisdiction: BaseGeometry) -> None:
     share = shapely.area(inside) / np.maximum(shapely.area(whole), 1e-9)
     slight = np.flatnonzero(share < 0.2)
     share[slight[shapely.is_empty(shapely.buffer(inside[slight], -SLIVER_M / 2))]] = 0
+    # A coastal tract runs far out over water, where nobody lives, and a city's limit stops at the shore.
+    land = areas["land"].to_numpy()
+    np.multiply(share, np.maximum(shapely.area(whole) / np.fmax(land, 1), 1), out=share, where=land > 0)
     bulk.update(Area, areas.select("id", square_metres=shapely.area(whole), share_inside=share.clip(0, 1).round(4)))

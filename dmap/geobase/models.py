@@ -89,7 +89,8 @@ class Area(InLayer):
     name = models.TextField()
     shape = models.GeometryField()
     square_metres = models.FloatField(default=0)
-    share_inside = models.FloatField(default=1)  # of its surface, within the jurisdiction; 0 reads "no data"
+    land = models.FloatField(null=True)  # square metres, as its file gives them
+    share_inside = models.FloatField(default=1)  # of its land, within the jurisdiction; 0 reads "no data"
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["layer", "name"], name="one_area_per_name")]

@@ -106,6 +106,17 @@ def test_an_area_outside_the_boundary_has_no_data_and_one_across_it_is_scaled(to
     assert by_area("tracts") == {"in": 1, "half": 0, "suburb": None}
 
 
+def test_water_beyond_the_boundary_takes_no_share_of_an_area(db, load):
+    load(layer(box("city", -88.0, -87.98)), kind="boundary")
+    tracts = [box("shore", -87.99, -87.95), box("dry", -88.01, -87.99)]
+    strip = 815.4 * 2221.9  # square metres in 0.01 by 0.02 degrees at latitude 43, which each has inside
+    for tract, land in zip(tracts, (strip, 2 * strip), strict=True):
+        tract["properties"]["ALAND10"] = round(land)
+    load(layer(*tracts), kind="areas")
+    shares = dict(Area.objects.values_list("name", "share_inside"))
+    assert shares == pytest.approx({"shore": 1, "dry": 0.5}, abs=0.002)
+
+
 def test_attribute_tables_join_by_id_and_by_year(town, load):
     load("name,Population,Income\n1,1200,-666666666\n2,800,41000\n", "--year", "2020", kind="attributes")
     load("name,B25\n1,7\n2,9\n", "--year", "2020", "--label", "B25=Vacant", kind="attributes")

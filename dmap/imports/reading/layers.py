@@ -84,7 +84,7 @@ class LayerReader:
         return {**found, "wkb": self._shapes(chunk, 1)}
 
     def areas(self, chunk: Chunk, fields: Fields) -> Fields:
-        return {"name": self._area_name(chunk, fields), "wkb": self._shapes(chunk, 2)}
+        return {"name": self._area_name(chunk, fields), "land": chunk.number("land"), "wkb": self._shapes(chunk, 2)}
 
     def boundary(self, chunk: Chunk, fields: Fields) -> Fields:
         return {"wkb": self._shapes(chunk, 2)}

@@ -40,7 +40,7 @@ _STEPS = {
     "properties": (layers.find_property,),
     "parcels": (),
     "streets": (layers.find_streets,),
-    "areas": (layers.find_area_name,),
+    "areas": (layers.find_land, layers.find_area_name),
     "places": (layers.find_place,),
     "context": (layers.find_place,),
     "boundary": (),

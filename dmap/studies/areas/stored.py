@@ -94,8 +94,8 @@ def build(inputs: Inputs, y: str, exposure: str, period: str) -> AreaTable:
             ground.notes.append(f"{found}, in which only the part inside is counted.")
         elif size:
             cautions.append(
-                f"{found}, whose {size.label} are scaled to the share of the surface inside ({some(shares, 4)}). "
-                "Where the rest is water or empty, that overstates the rate."
+                f"{found}, whose {size.label} are scaled to the share of the land inside ({some(shares, 4)}). "
+                "Where the rest is empty, that overstates the rate."
             )
         elif explained.is_count:
             cautions.append(f"{found}. Only the part inside is counted: choose an exposure to allow for that.")

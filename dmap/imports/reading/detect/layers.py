@@ -67,6 +67,11 @@ def find_streets(search: Search) -> None:
             search.layout.notes.append(f'Lines whose "{column}" is {quoted(others)} are not streets and are left out.')
 
 
+def find_land(search: Search) -> None:
+    """Only by the Census Bureau's names, under which the unit is known."""
+    search.pick("land", [r"(aland|arealand)\d*"])
+
+
 def find_area_name(search: Search) -> None:
     """Areas and their attribute tables choose alike, so that they join."""
     if not search.wants("name"):

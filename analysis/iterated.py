@@ -8,7 +8,7 @@ import numpy as np
 from analysis.aoristic import DAY_S, HOUR_S, Floats, Windows
 
 CELLS = 96  # it works in quarters of an hour
-SMOOTHING = 0.2  # the share that a cell passes to each neighbour after each step, for 5,000 events
+SMOOTHING = 1.0  # the variance, in cells squared, of the blur after each step, for 5,000 events
 MOST_STEPS = 400
 RESAMPLES = 200
 ENOUGH_TO_ITERATE = 1000
@@ -46,21 +46,30 @@ def iterate(
     ends = sparse.csr_array((np.r_[ones, -ones, days], (rows, np.r_[last, first, np.full(len(kinds), CELLS)])))
     drawn = np.random.default_rng(seed).multinomial(round(events.sum()), events / events.sum(), resamples)
     samples = np.column_stack([events, *drawn]) / events.sum()
-    smoothing = min(SMOOTHING * (5000 / events.sum()) ** 0.5, 0.25)
+    # The resamples are smoothed less, or their band would miss what smoothing takes off a sharp peak.
+    blur, lighter = (_blur(share * SMOOTHING * (5000 / events.sum()) ** 0.5) for share in (1, 0.25))
 
     rates = np.full((CELLS, 1 + resamples), 1 / CELLS)
     for step in range(MOST_STEPS):
         progress(step / MOST_STEPS)
         pulls = ends.T @ (samples / np.maximum(ends @ _cumulative(rates), 1e-12))
         shares = rates * np.maximum(pulls[:0:-1].cumsum(axis=0)[::-1], 0)
-        smoothed = shares + smoothing * (np.roll(shares, 1, axis=0) - 2 * shares + np.roll(shares, -1, axis=0))
+        smoothed = np.column_stack([blur @ shares[:, 0], lighter @ shares[:, 1:]])
         if np.abs(smoothed - rates).sum(axis=0).max() < 1e-5:
             break
         rates = smoothed
     # The last shares are taken unsmoothed, so that an exact time stays in its own block.
     edges = np.linspace(0, CELLS, count + 1)
     by_block = np.diff([np.interp(edges, np.arange(CELLS + 1), column) for column in _cumulative(shares).T])
-    return Iterated(by_block[0], *np.quantile(by_block, [0.025, 0.975], axis=0))
+    estimate, (low, high) = by_block[0], np.quantile(by_block, [0.025, 0.975], axis=0)
+    return Iterated(estimate, np.minimum(low, estimate), np.maximum(high, estimate))
+
+
+def _blur(variance: float) -> Floats:
+    """The matrix of diffusion round the day: the discrete Gaussian, which is exact however small its variance."""
+    cells = np.arange(CELLS)
+    kernel = np.fft.ifft(np.exp(variance * (np.cos(2 * np.pi * cells / CELLS) - 1))).real.clip(0)
+    return kernel[cells[:, None] - cells]
 
 
 def _cumulative(rates: Floats) -> Floats:

@@ -20,6 +20,7 @@ class Effect:
     at_high: Floats
     margin: Floats  # half the width of the difference's 95% interval
     per_unit: Floats  # the average marginal effect
+    deciding_areas: float  # how many areas' worth of evidence there is
     p_independent: float  # that the variable matters in no block, taking events as independent
     p_by_area: float  # the same, allowing for what the events of an area share
 
@@ -54,7 +55,9 @@ def effect(fit: Fit, x: Floats, variable: int) -> Effect:
     margin = np.maximum(special.ndtri(0.975) * plain, special.stdtrit(freedom, 0.975) * by_area)
     own = fit.coefficients[:, term]
     per_unit = weight @ (fit.shares * (own - (fit.shares @ own)[:, None]))
-    return Effect(float(low), float(high), at_low, at_high, margin, per_unit, *_joint_tests(fit, term, freedom))
+    return Effect(
+        float(low), float(high), at_low, at_high, margin, per_unit, freedom, *_joint_tests(fit, term, freedom)
+    )
 
 
 def _deciding_areas(fit: Fit, ones: Floats, term: int) -> float:

@@ -32,11 +32,11 @@ class Events:
 
         def elapsed_s(until_s: Ints) -> NDArray:
             days, into_s = np.divmod(until_s.astype(np.int32)[:, None], DAY_S)
-            return days * size_s + (into_s - np.arange(0, DAY_S, size_s, np.int32)).clip(0, size_s)
+            return days * size_s + (into_s - np.arange(0, DAY_S, size_s, dtype=np.int32)).clip(0, size_s)
 
         overlap_s = elapsed_s(start_s + kinds % span_s) - elapsed_s(start_s)
         overlap = overlap_s / overlap_s.max(axis=1, keepdims=True)
-        return cls(counts, area, overlap, np.bincount(kind_of, read.weight[is_open], len(kinds)))
+        return cls(counts.astype(float), area, overlap, np.bincount(kind_of, read.weight[is_open]).astype(float))
 
     @property
     def by_area(self) -> Floats:

@@ -126,7 +126,7 @@ def test_iterating_halves_the_error_where_its_assumption_holds(peaks):
     found = iterated.iterate(spans, 24, seed=1, resamples=30)
     assert abs(found.estimate - truth).sum() < 0.5 * abs(spread(spans, HOURS) / 5000 - truth).sum()
     assert found.estimate.sum() == approx(1)
-    assert ((found.low < found.estimate) & (found.estimate < found.high)).all()
+    assert ((found.low < truth) & (truth < found.high)).mean() > 0.75 and (found.high - found.low).max() < 0.06
     assert not iterated.follow_routines(spans)
 
 

@@ -24,7 +24,13 @@ from tests.sites import command
 
 MILLION = 1_000_000
 CATEGORIES = ("Burglary", "Motor Vehicle Theft", "Theft From Motor Vehicle", "Larceny Theft", "Vandalism", "Fraud")
-DAYS = {"one peak": ([14], 2), "two peaks": ([2, 14], 2), "one broad peak": ([14], 4), "two close peaks": ([12, 19], 2)}
+DAYS = {  # the hours of the peaks, and their SD
+    "one peak": ([14], 2),
+    "two peaks": ([2, 14], 2),
+    "one sharp peak": ([14], 1),
+    "one broad peak": ([14], 4),
+    "two close peaks": ([12, 19], 2),
+}
 # Run in the site's own environment, as a worker would. The cache is emptied each time, so no run helps the next.
 JOB = """
 import json, time

@@ -68,8 +68,14 @@ def test_milwaukees_violence_comes_later_in_tracts_with_more_bars(milwaukee_site
     page.get_by_label("bars", exact=True).check()
     page.get_by_label("Fit to").select_option("known")
     page.get_by_role("button", name="Run the study").click()
-    expect(page.locator(".findings li", has_text="Bars:")).to_contain_text("the share at 00:00 to 02:00 rises")
+    expect(page.locator(".findings")).to_contain_text("use log:places:bars in its place")  # two tracts hold many
     expect(page.get_by_text("Outside the jurisdiction: ")).to_be_visible()
+
+    page.get_by_role("link", name="Change and run again").click()
+    page.get_by_label("bars", exact=True).uncheck()
+    page.get_by_label("Other variables").fill("log:places:bars")
+    page.get_by_role("button", name="Run the study").click()
+    expect(page.locator(".findings")).to_contain_text("the share at 02:00 to 04:00 rises")  # as the bars close
     expect(page.locator("dmap-figure .legend").first).to_contain_text("Likeliest hours")
 
 

@@ -83,11 +83,13 @@ def _said(frame: pl.DataFrame, plural: str) -> str:
         return f"The {count:,} {plural} have too few records to compare their hours."
     if apart.is_empty():
         return f"The differences in hours between the {count:,} {plural} could be chance."
-    named = "; ".join(f"{name}, {hours} ({share:.0%})" for name, _, hours, share, *_ in apart.head(MOST_NAMED).rows())
-    which = "The largest are busiest at" if len(apart) > MOST_NAMED else "Busiest hours"
-    return (
-        f"In {len(apart):,} of the {count:,} {plural} the hours differ from the rest beyond chance. {which}: {named}."
-    )
+    sums = frame[:, -24:].fill_null(0).to_numpy() * frame["events"].to_numpy()[:, None]
+    usual = sums.sum(axis=0) / sums.sum()
+    displaced = abs(apart[:, -24:].to_numpy() - usual).sum(axis=1) * apart["events"].to_numpy()
+    most = apart[np.argsort(-displaced)[:MOST_NAMED]].rows()
+    named = ", ".join(f"{name} (busiest {hours})" for name, _, hours, *_ in most)
+    found = f"In {len(apart):,} of the {count:,} {plural} the hours differ from the rest beyond chance"
+    return f"{found}{', most of all' * (len(apart) > MOST_NAMED)}: {named}."
 
 
 def _outputs(frame: pl.DataFrame, kind: str, noun: str, notes: list[str]) -> list[Output]:

@@ -15,16 +15,17 @@ from dmap.studies.areas.table import areas
 from dmap.studies.declared.aoristic.where import PEAK_HOURS
 from dmap.studies.declared.time_logit.fitting import LEVEL, TIMES, Fitted, Model
 
+LOOSE = 1  # a standard error of the log odds, for one SD of a variable
 FEW = 10  # areas, or events in a block, for each variable
 
 
 def of(fitted: Fitted) -> Findings:
     says = [_headline(fitted), *(_shift(fitted, label) for label in fitted.linked)]
     rest = [label for label in fitted.table.variables if label not in fitted.linked]
-    if fitted.linked and rest:
-        says.append(f"With that allowed for, there is no shift beyond chance with {listed(rest)}.")
-    if hinted := [label for label in rest if fitted.model.effects[label].p_independent < LEVEL / 5]:
-        says.append(f"The records hint at a shift with {listed(hinted)}, but a few areas' own habits could explain it.")
+    hinted = [label for label in rest if fitted.model.effects[label].p_independent < LEVEL / 5]
+    says += [_hint(fitted, label) for label in hinted]
+    if fitted.linked and (rest := [label for label in rest if label not in hinted]):
+        says.append(f"There is no shift beyond chance with {' or '.join(rest)}.")
     says += [_peaks(fitted), _profiles(fitted), _fit(fitted)]
     return Findings(says, list(_cautions(fitted)), fitted.table.left_out, _figures(fitted))
 
@@ -33,7 +34,7 @@ def _headline(fitted: Fitted) -> str:
     model, labels = fitted.model, list(fitted.table.variables)
     among = f"Across {model.statistics['events']:,} {fitted.noun} in {areas(len(fitted.table.names))}"
     if not fitted.linked:
-        return f"{among}, the time of day does not shift beyond chance with {listed(labels)}."
+        return f"{among}, no shift in the time of day with {' or '.join(labels)} can be told from chance."
     return f"{among}, the time of day shifts with {listed(fitted.linked)}."
 
 
@@ -53,6 +54,16 @@ def _shift(fitted: Fitted, label: str) -> str:
     if other and other.effects[label].difference @ effect.difference < 0:
         doubts.append(f"in the fit to {TIMES[other.times]}")
     return f"{said} This is not firm: it does not hold {' or '.join(doubts)}." if doubts else said
+
+
+def _hint(fitted: Fitted, label: str) -> str:
+    said, values = f"The records hint at a shift with {label}", fitted.table.variables[label][:, 0]
+    if fitted.model.effects[label].deciding_areas >= min(FEW, len(values) / FEW):
+        return f"{said}, but areas differ so much in other ways that it could be chance."
+    extreme = listed(fitted.table.named(np.argsort(-abs(values - values.mean()))[:2]))
+    text = fitted.inputs.values["x"][list(fitted.table.variables).index(label)]
+    remedy = f" To lessen their pull, use log:{text} in its place." * (bool(values.min() >= 0) and "log:" not in text)
+    return f"{said}, but it rests on a few extreme areas, such as {extreme}.{remedy}"
 
 
 def _peaks(fitted: Fitted) -> str:
@@ -115,6 +126,8 @@ def _cautions(fitted: Fitted) -> Iterator[str]:
             f"The block from {fitted.day.labels[int(totals.argmin())]} has about {totals.min():.0f} {fitted.noun}, "
             f"under {FEW} for each variable, so the estimates are unsteady. Try fewer blocks."
         )
+    elif (model.fit.errors(model.fit.covariance)[:, 1:] * table.x[:, 0].std(axis=0)).max() > LOOSE:
+        yield "Some coefficients are barely determined, as their standard errors show. Try fewer blocks or variables."
     if len(table.names) < FEW * len(table.variables):
         yield f"There are under {FEW} areas for each variable, so a real shift can easily be missed."
     if inflated := [list(table.variables)[at] for at in design.nearly_collinear(table.x[:, 0])]:

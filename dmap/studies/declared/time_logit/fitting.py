@@ -194,15 +194,16 @@ class _Sample:
 
     def explain(self, failure: NoEstimate, times: str, day: Day) -> str:
         hours = "" if failure.block is None else day.labels[failure.block]
+        events = self.events(times, day)
         if failure.block is None:
             cause = "The windows are too long, or too much alike, to tell some blocks of the day apart."
+        elif events.reaching[failure.block] and not events.counts[:, failure.block].any():
+            cause = f"The block from {hours} may be empty: every window that reaches it fits other hours as well."
         elif failure.variable is not None:
             cause = (
                 f'"{list(self.table.variables)[failure.variable]}", alone or with other variables, separates the areas '
                 f"that have {self.noun} from {hours} from those that have none, so its coefficient has no finite value."
             )
-        elif self.events(times, day).reaching[failure.block]:
-            cause = f"The block from {hours} may be empty: every window that reaches it fits other hours as well."
         else:
             which = self.noun + " with a known time" * (times == "known")
             cause = f"The block from {hours} is empty: none of the {which} falls in it."

@@ -11,11 +11,9 @@ from dmap.studies.areas import showing
 from dmap.studies.declared.time_logit.fitting import TIMES, Fitted
 
 MOST_CHARTED = 6  # variables
-# Round the clock from midnight in steps of three hours, on a light ground and on a dark one.
-CLOCK = (
-    ("#2d1160", "#1f5fbf", "#4fb0d8", "#b5e3d0", "#fbe96b", "#f5a23c", "#d9483b", "#94236f", "#2d1160"),
-    ("#5b3fa8", "#2f6fd0", "#4fb0d8", "#b5e3d0", "#fbe96b", "#f5a23c", "#d9483b", "#a8358a", "#5b3fa8"),
-)
+# Round the clock from 01:00 in steps of two hours, on a light ground and on a dark one. Neighbours differ in lightness.
+_DAY = ("#2f6fd0", "#8cc4ea", "#d3eef2", "#7fd1a8", "#2e9a6b", "#fbf3b0", "#f7cf4a", "#ef8a33", "#c22f32", "#f3a3c4")
+CLOCK = tuple((*_DAY, "#b5359a", night, _DAY[0]) for night in ("#3b1053", "#55339c"))
 HOURS = [f"{hour:02}:00" for hour in range(24)]
 
 
@@ -38,7 +36,7 @@ def _maps(fitted: Fitted) -> list[maps.Map]:
     # The same marks, keyed by block. An area that is left out keeps the key that gives its reason.
     colours, peaks = map_keys.steps(CLOCK, 49), dict(zip(table.names, shares.argmax(axis=1).tolist(), strict=True))
     keys = {
-        at: maps.Key(day.labels[at], "area", *colours[(2 * day.first_hour + (2 * at + 1) * day.hours) % 48])
+        at: maps.Key(day.labels[at], "area", *colours[(2 * day.first_hour + (2 * at + 1) * day.hours - 2) % 48])
         for at in sorted(set(peaks.values()))
     }
     (layer,) = by_share.layers

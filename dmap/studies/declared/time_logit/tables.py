@@ -26,7 +26,7 @@ def of(fitted: Fitted) -> list[Table]:
     coefficients = _coefficients(fitted, model)
     tables = [
         _tests(fitted),
-        _by_block(coefficients, base),
+        _by_block(fitted, coefficients, base),
         Table("coefficients", "Coefficients, with both standard errors", coefficients, [base]),
         _differences(fitted),
         Table("fit", "Fit of the model", _statistics(fitted)),
@@ -57,15 +57,20 @@ def _coefficients(fitted: Fitted, model: Model) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _by_block(coefficients: pl.DataFrame, base: str) -> Table:
-    cells = [
-        f"{estimate:.3g}{'*' * sum(max(p, clustered_p) < level for level in (0.05, 0.01, 0.001))} ({error:.2g})"
-        for _, _, estimate, _, p, error, clustered_p in coefficients.rows()
-    ]
+def _by_block(fitted: Fitted, coefficients: pl.DataFrame, base: str) -> Table:
+    def cell(term: str, estimate: float, error: float, p: float) -> str:
+        marks = sum(p < level for level in (0.05, 0.01, 0.001)) * (term in fitted.linked)
+        return f"{estimate:.3g}{'*' * marks} ({error:.2g})"
+
+    shown = coefficients.select("term", "coefficient", "clustered_error", pl.max_horizontal("p", "clustered_p"))
+    cells = [cell(*row) for row in shown.rows()]
     blocks = coefficients["block"].unique(maintain_order=True)
     count = len(cells) // len(blocks)
     columns = ((term, cells[at::count]) for at, term in enumerate(coefficients["term"][:count]))
-    stars = "Errors clustered by area are in brackets. * p < 0.05, ** p < 0.01, *** p < 0.001, by both kinds of error."
+    stars = (
+        "Errors clustered by area are in brackets. For a variable that matters over the whole day, * p < 0.05, "
+        "** p < 0.01 and *** p < 0.001."
+    )
     return Table("coefficients_by_block", "Coefficients", showing.frame([("block", blocks), *columns]), [base, stars])
 
 

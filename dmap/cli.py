@@ -71,7 +71,7 @@ def _dispatch(arguments: list[str]) -> None:
         case ["up", *options]:
             _up(options)
         case ["test", *options]:
-            _run_in_checkout("pytest", options)
+            _run_in_checkout("pytest", ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *options])
         case ["bench", *options]:
             _run_in_checkout("tests.benchmarks", options)
         case [name, *options]:

@@ -76,6 +76,14 @@ def copy_of(template, keep=False):
             shutil.rmtree(files, ignore_errors=True)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a running site go to one process, so that it is loaded once."""
+    for item in items:
+        for site in {"milwaukee_site", "demo_site", "trial"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(site))
+
+
 @pytest.fixture(scope="session")
 def services():
     from dmap import schema

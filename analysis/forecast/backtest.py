@@ -30,7 +30,7 @@ class Backtest:
     forecasts: dict[str, NDArray]  # "default", the modern methods and the plain baselines
     spread: Spread  # of the default
     mix: dict[str, float]  # the default's weights, for the period to come
-    reliance: list[dict[str, float]]  # by period, the blend's weight on each series; "" is the one forecast
+    reliance: dict[str, float]  # the blend's weight on each series; "" is the one forecast
     paper: published.Published | None  # over the holdout alone
 
     def held_out(self) -> dict[str, NDArray]:
@@ -54,7 +54,10 @@ def run(
         paper = published.run(history, holdout, seed, lambda s: progress(0.5 + s / 2, stage)) if with_paper else None
     forecasts = {name: np.array([one[name] for one in walk.forecasts]) for name in walk.forecasts[0]}
     spread = Spread(*np.array([[one.bunching, one.drift] for one in walk.spreads]).T[..., None])
-    return Backtest(holdout, forecasts, spread, dict(zip(MIXED, walk.mix.tolist(), strict=True)), walk.reliance, paper)
+    reliance: dict[str, float] = defaultdict(float)
+    for (name, _, _), weight in zip(walk.names, walk.models.weights.tolist(), strict=True):
+        reliance[name] += weight
+    return Backtest(holdout, forecasts, spread, dict(zip(MIXED, walk.mix.tolist(), strict=True)), reliance, paper)
 
 
 class _Walk:
@@ -68,7 +71,6 @@ class _Walk:
         self.tried: dict[int, tuple[NDArray, float]] = {}  # [cell, method] of shares, and the total that was expected
         self.forecasts: list[dict[str, NDArray]] = []
         self.spreads: list[Spread] = []
-        self.reliance: list[dict[str, float]] = []
 
     def step(self, period: int) -> None:
         """Forecast a period, and only then look at it."""
@@ -108,8 +110,5 @@ class _Walk:
             own = {name: expected * share for name, share in shares.items()}
             self.forecasts.append({"default": expected * stacked @ self.mix} | own | plain)
             self.spreads.append(self.spread)
-            self.reliance.append(defaultdict(float))
-            for (name, _, _), weight in zip(self.names, self.models.weights.tolist(), strict=True):
-                self.reliance[-1][name] += weight
         self.tried[period] = stacked.astype(np.float32), expected
         self.tried.pop(period - 2 * self.year, None)

@@ -87,9 +87,16 @@ class _Patterns:
         everyones = rate / (self.periods * self.cells)
         sums, pull = np.zeros((len(shared) + 1, LANES)), np.zeros(hidden.shape[1:], _REAL)
         own_rate = _REAL(0 if self.is_shared else rate / self.periods)
-        flat = (one.reshape(len(one), len(pull), -1) for one in (hidden, next_hidden))
+        flat, next_flat = (one.reshape(len(one), len(pull), -1) for one in (hidden, next_hidden))
         _descend(
-            self.patterns, shared.astype(_REAL), *flat, own_rate, sums, pull.reshape(len(pull), -1), (0,) * self.width
+            self.patterns,
+            shared.astype(_REAL),
+            flat,
+            next_flat,
+            own_rate,
+            sums,
+            pull.reshape(len(pull), -1),
+            (0,) * self.width,
         )
         if self.is_shared:
             next_hidden[0] = hidden[0] + everyones * pull.sum(axis=-1, keepdims=True)

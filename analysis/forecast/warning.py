@@ -1,6 +1,6 @@
 """Early warning: quiet cells that are likely to flare up, and what has changed around them."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from analysis.forecast import scores
-from analysis.forecast.backtest import Backtest
 from analysis.forecast.history import History
 
 LATELY_MONTHS, USUAL_MONTHS = (1, 3), 24
 LEAST_RECORDS, LEAST_RATIO, MOST_CHANCE = 2, 1.5, 0.1
 LEAST_RELIANCE = 0.005  # an indicator that the model all but ignores is no reason
-CONSIDERED = 10  # cells, for each that is flagged
 
 
 def highest(values: NDArray, cells: int, among: NDArray | None = None) -> NDArray:
@@ -38,14 +36,15 @@ class Rise:
     chance: float  # of so many, at the usual rate
 
 
-def rises(history: History, period: int, cells: NDArray, indicators: Collection[str]) -> list[list[Rise]]:
-    """For each cell, what before this period has run well above its usual rate, the most surprising first."""
+def rises(history: History, cells: NDArray, reliance: Mapping[str, float]) -> list[list[Rise]]:
+    """For each cell, what has lately run well above its usual rate, the most surprising first."""
     lattice = history.lattice
     found: list[dict[tuple[str, bool], Rise]] = [{} for _ in cells]
-    for name, counts in ({"": history.counts} | {name: history.leading[name] for name in indicators}).items():
+    heeded = {name: counts for name, counts in history.leading.items() if reliance[name] >= LEAST_RELIANCE}
+    for name, counts in ({"": history.counts} | heeded).items():
         for periods in map(lattice.periods_in, LATELY_MONTHS):
-            earlier = counts[: period - periods][-lattice.periods_in(USUAL_MONTHS) :]
-            here = np.array([counts[period - periods : period].sum(axis=0), earlier.sum(axis=0)], float)
+            earlier = counts[:-periods][-lattice.periods_in(USUAL_MONTHS) :]
+            here = np.array([counts[-periods:].sum(axis=0), earlier.sum(axis=0)], float)
             for is_next_door, (now, then) in enumerate((here[:, cells], lattice.next_door(here)[:, cells])):
                 usual = then * periods / len(earlier)
                 chance = stats.binom.sf(now - 1, now + then, periods / (periods + len(earlier)))
@@ -56,16 +55,3 @@ def rises(history: History, period: int, cells: NDArray, indicators: Collection[
                     key = name, rise.is_next_door
                     found[at][key] = min(found[at].get(key, rise), rise, key=lambda one: one.chance)
     return [sorted(of_cell.values(), key=lambda one: one.chance) for of_cell in found]
-
-
-def flare_ups(history: History, tested: Backtest, row: int, among: NDArray, most: int) -> dict[int, list[Rise]]:
-    """The highest of these cells that are expected to take more than their past share, and have a rise to show for it.
-
-    `row` is of the back-test's arrays.
-    """
-    period = [*tested.holdout, history.lattice.periods][row]
-    forecast, long_mean = (tested.forecasts[name][row] for name in ("default", "mean_36"))
-    cells = highest(forecast, CONSIDERED * most, among & (forecast * long_mean.sum() > long_mean * forecast.sum()))
-    heeded = [name for name in history.leading if tested.reliance[row][name] >= LEAST_RELIANCE]
-    found = zip(cells.tolist(), rises(history, period, cells, heeded), strict=True)
-    return dict([(cell, reasons) for cell, reasons in found if reasons][:most])

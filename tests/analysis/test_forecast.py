@@ -44,10 +44,17 @@ def test_a_planted_leading_indicator_is_found_and_beats_the_long_mean(town):
     error = {name: scores.sse(forecast, rates[HOLDOUT]) for name, forecast in found.held_out().items()}
     assert max(error[name] for name in ("default", "ccf_modern", "boosting")) < 0.6 * error["mean_36"]
     assert (scores.flagged(found.held_out()["default"], 3) * hot[HOLDOUT]).sum() > 18  # of 36; chance finds 1
-    assert found.reliance[-1]["weapons"] > 2 * found.reliance[-1]["drug"]
-    flagged = warning.flare_ups(history, found, -1, np.ones(100, bool), 2)
-    assert hot[-1, list(flagged)].tolist() == [True, True]
-    assert {(first.series, first.is_next_door) for first, *_ in flagged.values()} == {("weapons", False)}
+    assert found.reliance["weapons"] > 2 * found.reliance["drug"]
+    for first, *_ in warning.rises(history, np.flatnonzero(hot[-1]), found.reliance):
+        assert (first.series, first.is_next_door) == ("weapons", False)
+
+
+def test_a_series_that_starts_late_and_stops_still_gets_finite_forecasts():
+    counts = np.zeros((27, 16))
+    counts[20:24, 5] = 30
+    found = backtest.run(history_of(counts, absent=0 * counts), range(24, 27))
+    assert all(np.isfinite(one).all() for one in (*found.held_out().values(), found.spread.drift))
+    assert found.forecasts["default"][0].argmax() == 5
 
 
 def test_changing_later_data_changes_no_earlier_forecast(town):

@@ -36,15 +36,15 @@ class Flags:
         forecasts, counts = outcome.backtest.forecasts, outcome.history.counts
         quiet = warning.quiet(forecasts["default"], np.vstack([outcome.before, counts[-1]]), outcome.patrolled)
         wanted = min(max(outcome.patrolled, 3), MOST_FLARE_UPS)
-        *past, coming = (warning.flare_ups(outcome.history, outcome.backtest, *row, wanted) for row in enumerate(quiet))
-        patrol, flare_ups = warning.highest(outcome.coming(), outcome.patrolled), np.array(list(coming), int)
+        patrol = warning.highest(outcome.coming(), outcome.patrolled)
+        flare_ups = warning.highest(outcome.coming(), wanted, quiet[-1])
         chosen = {
-            "flagged": np.array([np.isin(np.arange(len(outcome.cells)), list(one)) for one in past]),
+            "flagged": scores.flagged(outcome.tested["default"], wanted, quiet[:-1]),
             "long_mean": scores.flagged(outcome.tested["mean_36"], wanted, quiet[:-1]),
             "quiet": quiet[:-1],
         }
         record = {name: float((one * (outcome.observed > 0)).sum() / max(one.sum(), 1)) for name, one in chosen.items()}
-        record["flagged_cells"] = sum(map(len, past))
+        record["flagged_cells"] = round(chosen["flagged"].sum())
 
         cells = _every_cell(outcome, patrol, flare_ups)
         listed = cells.with_columns(around=_names(outcome, read, np.r_[patrol, flare_ups]))
@@ -53,7 +53,7 @@ class Flags:
         flare_rows = listed[flare_ups].select(
             pl.Series("letter", list(LETTERS[: len(flare_ups)]), pl.String),
             "around",
-            pl.Series("reasons", [_reasons(outcome, read, rises) for rises in coming.values()], pl.String),
+            pl.Series("reasons", _reasons(outcome, read, flare_ups), pl.String),
             *("chance_of_any", "expected", "long_mean", "cell"),
         )
         return cls(patrol, flare_ups, cells, patrol_rows, flare_rows, record)
@@ -63,7 +63,7 @@ class Flags:
             "Around: the cell's busiest place, to find it by. The forecast is for the cell and not for that address."
         )
         interval = f"The count lies from low to high in at least nine {unit}s of ten."
-        rule = f"These had nothing last {unit} and are not to patrol, but are expected to run above their own past."
+        rule = f"Of the cells that had nothing last {unit} and are not to patrol, these are the likeliest to have some."
         causes = "The reasons are changes in what the model takes in, and need not be causes."
         return [
             Table("patrol", "The cells to patrol", self.patrol_rows, [interval, around]),
@@ -103,13 +103,14 @@ class Flags:
         lon, lat = outcome.grid.centres(rows["cell"].to_numpy())
         return [
             Point(
-                *at,
+                x,
+                y,
                 f"Around {row['around']}",
                 key,
                 str(row[label]),
                 value=row.get("reasons") or f"{row['expected']:.1f} expected",
             )
-            for row, *at in zip(rows.to_dicts(), lon, lat, strict=True)
+            for row, x, y in zip(rows.to_dicts(), lon, lat, strict=True)
         ][::-1]
 
 
@@ -145,8 +146,8 @@ def _names(outcome: Outcome, read: Read, chosen: NDArray) -> pl.Series:
     return pl.Series([named[location[cell]] if cell in location else f"cell {cell}" for cell in outcome.cells.tolist()])
 
 
-def _reasons(outcome: Outcome, read: Read, rises: list[Rise]) -> str:
-    timeline, target = outcome.timeline, read.counted.selection
+def _reasons(outcome: Outcome, read: Read, chosen: NDArray) -> list[str]:
+    history, timeline, target = outcome.history, outcome.timeline, read.counted.selection
     own = f"{' or '.join(target.category).lower()} {target.records}".strip().replace("drugs", "drug")
     kind = read.everything.selection.records
 
@@ -157,4 +158,11 @@ def _reasons(outcome: Outcome, read: Read, rises: list[Rise]) -> str:
         usual = f"{rise.usual:.1f}" if rise.usual < 10 else f"{rise.usual:,.0f}"
         return f"{what} {where} {change} ({rise.count:,} in {timeline.count(rise.periods)}, usually {usual})"
 
-    return "; ".join(map(said, rises[:MOST_REASONS]))
+    year = min(history.lattice.periods_in(12), timeline.coming)
+    here = history.counts[-year:].sum(axis=0)
+    around = history.lattice.next_door(here)
+    return [
+        "; ".join(map(said, rises[:MOST_REASONS]))
+        or f"no sharp rise, but {here[cell]:,.0f} here and {around[cell]:,.0f} next door in {timeline.count(year)}"
+        for cell, rises in zip(chosen, warning.rises(history, chosen, outcome.backtest.reliance), strict=True)
+    ]

@@ -48,7 +48,7 @@ class Holdout(forms.CharField):
 
 
 class Percent(forms.FloatField):
-    def to_python(self, value: Any) -> float | None:
+    def to_python(self, value: Any) -> Any:
         return super().to_python(str(value or "").strip().removesuffix("%"))
 
 
@@ -109,7 +109,7 @@ class Form(recent.RecentForm):
         if self.cleaned_data["follow"] == "no" or self.cleaned_data["to"]:
             return
         settings = {key: texts for key, texts in self.resolved().items() if key != "holdout"}
-        kept = {"title": self.describe(), "settings": settings, "user": actor.user, "fault": ""}
+        kept: dict[str, Any] = {"title": self.describe(), "settings": settings, "user": actor.user, "fault": ""}
         kept |= {"sees_restricted": actor.clearance.restricted, "sees_persons": False}
         Followed.objects.update_or_create(
             series=series(self.selection(), self.cleaned_data, actor.clearance), defaults=kept

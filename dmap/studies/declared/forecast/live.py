@@ -30,7 +30,7 @@ def scorecard(series: str, outcome: Outcome) -> pl.DataFrame:
     for made in Issued.objects.filter(series=series, first__in=period_of).order_by("-first"):
         stored, period = np.frombuffer(made.cells, CELL), period_of[made.first]
         keys = (x + 1j * y for x, y in ((stored["x_m"], stored["y_m"]), _centres(outcome)))
-        _, then, now = np.intersect1d(*keys, return_indices=True)  # type: ignore[call-overload]
+        _, then, now = np.intersect1d(*keys, return_indices=True)
         if len(now) >= 0.9 * len(stored):  # otherwise it was made on another grid
             observed = outcome.history.counts[period, now]
             rows.append(

@@ -8,7 +8,7 @@ import polars as pl
 from analysis.forecast import backtest, scores
 from dmap.agency import projection
 from dmap.geobase import grid as grids
-from dmap.outputs.kinds import Findings, Result, numbers
+from dmap.outputs.kinds import Findings, Output, Result, numbers
 from dmap.studies import periods, places, recent
 from dmap.studies.declaration import Inputs
 from dmap.studies.declared.forecast import form, live, reading, residents, tables
@@ -46,7 +46,7 @@ def result(inputs: Inputs) -> Result:
     if part is not None:
         drawn = [one.with_outline("Selected area", places.in_degrees(part)) for one in drawn]
     patrol, flare_ups, cells = flags.tables(timeline.unit)
-    outputs = [
+    outputs: list[Output] = [
         *drawn,
         live.chart(card, outcome, noun),
         patrol,

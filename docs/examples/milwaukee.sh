@@ -8,7 +8,11 @@ dmap import addresses address_points.csv.gz
 dmap import streets street_centerlines_dime.shp.zip
 dmap import areas police_districts.shp.zip --layer districts
 dmap import areas tracts_county.geojson --layer tracts
-dmap import attributes tracts_acs.csv --layer tracts --year 2020
+dmap import attributes tracts_acs.csv --layer tracts --year 2020 --label B01003_001E=Population \
+    --label B01001_002E=Males --label B01001_026E=Females --label "B01002_001E=Median age" \
+    --label "B06011_001E=Median income" --label "B02001_002E=White residents" --label "B02001_003E=Black residents" \
+    --label "B02001_004E=Native residents" --label "B03001_003E=Hispanic residents" \
+    --label "C17002_001E=Residents of known poverty status"
 dmap import context water.shp.zip --layer water
 dmap import context parks.shp.zip --layer parks
 dmap import places schools.geojson --layer schools

@@ -63,7 +63,7 @@ def test_a_block_is_mapped_by_click_drag_or_keyboard_and_survives_a_reload(demo_
 def test_milwaukees_violence_comes_later_in_tracts_with_more_bars(milwaukee_site, visit):
     page = visit(milwaukee_site, milwaukee_site.account("analyst"))
     page.goto("/studies/time-logit/?records=incidents&category=violent&layer=tracts")
-    page.get_by_label("B06011_001E", exact=True).check()  # median income
+    page.get_by_label("Median income", exact=True).check()
     page.get_by_text("Places and land use").click()
     page.get_by_label("bars", exact=True).check()
     page.get_by_label("Fit to").select_option("known")

@@ -11,11 +11,11 @@ def test_robbery_on_milwaukees_tracts_is_explained_by_variables_picked_from_list
     page = visit(milwaukee_site, milwaukee_site.account("analyst"))
     page.goto("/studies/regression/?category=Robbery&from=2016-01-01&to=2016-12-31&layer=districts")
     page.get_by_label("Areas", exact=True).select_option("tracts")
-    page.get_by_label("B06011_001E", exact=True).check()  # median income
+    page.get_by_label("Median income", exact=True).check()
     page.get_by_text("Places and land use").click()
     page.get_by_label("bars", exact=True).check()
     page.get_by_role("button", name="Run the study").click()
-    expect(page.locator(".findings")).to_contain_text("lower B06011_001E")
+    expect(page.locator(".findings")).to_contain_text("lower Median income")
     expect(page.get_by_text("Outside the jurisdiction: 88 areas left out")).to_be_visible()
     expect(page.get_by_role("heading", name="More or less than the variables suggest")).to_be_visible()
 

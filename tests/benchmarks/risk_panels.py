@@ -80,9 +80,8 @@ def st_louis(reference):
     """Robberies by neighbourhood and the month in which they were booked, for each one's surface."""
     meta, _, wkb, fields = raw.read(reference / "st_louis/neighborhoods.shp.zip")
     outlines, numbers = shapely.from_wkb(wkb), fields[list(meta["fields"]).index("NHD_NUM")]
-    rows = pl.read_csv(
-        reference / "st_louis/crimes_2008_2018.csv.gz", columns=["CodedMonth", "Count", "Crime", "Neighborhood"]
-    )
+    rows = pl.read_csv(reference / "st_louis/crimes_2008_2018.csv.gz", infer_schema=False)
+    rows = rows.select("CodedMonth", pl.col("Count", "Crime", "Neighborhood").str.strip_chars().cast(int, strict=False))
     rows = rows.filter(pl.col("Crime") // 10_000 == 3, pl.col("Neighborhood").is_in(numbers.tolist()))
     months, month = np.unique(rows["CodedMonth"].to_numpy(), return_inverse=True)
     observed = np.zeros((len(months), len(numbers)))

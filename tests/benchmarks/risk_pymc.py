@@ -48,7 +48,9 @@ def tuned(given, options, sd, walk):
     values, vectors = modes(areas, given["edges"])
     scales = pt.sqrt(sd["u"] ** 2 / values + sd["v"] ** 2)
     level = pm.Flat("alpha") + (walk @ normal("g", sd["g"], periods - 1))[:, None]
-    smooth = level + vectors @ normal("s", scales, areas)
+    free = np.isfinite(values)  # the level modes are v's alone, and have a funnel if they are centred
+    smooth = level + vectors[:, free] @ normal("s", scales[np.flatnonzero(free)], int(free.sum()))
+    smooth += vectors[:, ~free] @ normal("level", sd["v"], int((~free).sum()))
     if "d" in options["centred"]:
         return pm.Normal("d", smooth, sd["d"], shape=(periods, areas))
     return smooth + normal("d", sd["d"], (periods, areas))

@@ -1,5 +1,6 @@
 """What the result page needs besides the outputs."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,9 @@ from dmap.studies.declared.risk import pictures
 
 MOST_LISTED = 8
 PICTURES = ("risk_map", "area_risk", "time_trend", "standing_map", "exceedance_map", "tercile_map", "structure_map")
+DIAGNOSTICS = ("parameters", "terms", "ladder", "sensitivity")
+HEADINGS = {"sd": "SD", "mc_error": "Monte Carlo error", "rhat": "R-hat", "ess": "ESS"}
+HEADINGS |= {f"sd_{term}": f"SD {term}" for term in "uvgd"}
 
 
 def context(result: Result) -> dict[str, Any]:
@@ -17,7 +21,7 @@ def context(result: Result) -> dict[str, Any]:
     found: dict[str, Any] = {
         "drawn": {name: drawn[name] for name in PICTURES if name in drawn},
         "periods": pictures.periods_of(tables["risk"].frame),
-        "diagnostics": [tables[name] for name in ("parameters", "terms", "ladder", "sensitivity") if name in tables],
+        "diagnostics": [_headed(tables[name]) for name in DIAGNOSTICS if name in tables],
         # A callable, so that a template that shows no traces does not draw them.
         "traces": lambda: [pictures.trace(tables["draws"], name) for name in tables["parameters"].frame["parameter"]],
     }
@@ -26,6 +30,10 @@ def context(result: Result) -> dict[str, Any]:
         found |= {"areas": sorted(standing.frame["area"]), "highest": standing.frame["area"][0]}
         found["lists"] = [_listed(verdict, verdicts[verdict]) for verdict in ("high", "rising") if verdict in verdicts]
     return found
+
+
+def _headed(table: Table) -> Table:
+    return replace(table, frame=table.frame.rename(HEADINGS, strict=False))
 
 
 def _listed(verdict: str, areas: pl.DataFrame) -> dict[str, Any]:

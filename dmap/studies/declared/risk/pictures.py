@@ -26,7 +26,7 @@ _CHANCES |= {0.8: ("80 to 97.5%", _RED[1]), 0.975: ("97.5% or more", _RED[4])}
 _STANDINGS = {
     "High and rising": _RED[4],
     "High": _RED[2],
-    "Rising": _RED[0],
+    "Rising": maps.POINT_COLOURS[3],
     "Neither, or not sure": _EVEN,
     "Low": _BLUE[1],
 }

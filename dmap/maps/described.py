@@ -11,14 +11,14 @@ from shapely.geometry.base import BaseGeometry
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
 from dmap.geobase.models import Jurisdiction
-from dmap.maps import choices, overlays, timeline
+from dmap.maps import chance, choices, overlays, timeline
 from dmap.maps.choices import Choice
 from dmap.maps.shows import Drawn, areas, density, grid, pins, repeats, streets, units
 from dmap.maps.window import Window, inside
 from dmap.outputs import maps
-from dmap.records import counting, coverage, frames
+from dmap.records import cells, counting, coverage, eras, frames
 from dmap.records.models import Coverage, Source
-from dmap.records.selection import Selection
+from dmap.records.selection import Selection, area_said, withheld_notes
 
 UNITS: dict[str, type[units.Units]] = {
     "areas": areas.Areas,
@@ -59,7 +59,10 @@ def describe(query: QueryDict, clearance: Clearance, *, ending: date | None = No
     if ground is not None and framed.area != choice.selection.area:
         described = _outlined(described, framed)
     notes = [_total(choice), *described.notes, *_beyond(choice, window)]
+    is_named = bool(choice.layer) and any(layer.name == "names" for layer in described.layers)
     for name in choice.overlays:
+        if is_named and overlays.named(name) == choice.layer:  # it would write each name a second time
+            continue
         overlay = overlays.draw(name, window)
         described, notes = described.under(overlay), [*notes, *overlay.notes]
     if sources := ", ".join(source.name for source in choice.selection.sources() if _holds_any(source, choice)):
@@ -84,6 +87,7 @@ def shown(choice: Choice, window: Window) -> Shown:
     if choice.other:
         own = [note for note in (*drawn.notes[0], *covered[0].notes) if note not in notes]
         notes = [_compared(choice), *notes, *[f"For {timeline.dates(choice.other)}: {' '.join(own)}"] * bool(own)]
+    notes = [*withheld_notes(choice.selection.category, choice.clearance), *notes]
     described = drawn.panels[0]
     if choice.panels > 1:
         captions = [
@@ -121,9 +125,7 @@ def bounds_of(ground: BaseGeometry | None) -> maps.Bounds | None:
 def _outlined(described: maps.Map, selection: Selection) -> maps.Map:
     if (ground := selection.shape()) is None:
         return described
-    label = (
-        selection.area[0].replace(":", " ", 1) if len(selection.area) == 1 and not selection.within else "Selected area"
-    )
+    label = area_said(selection.area[0]) if len(selection.area) == 1 and not selection.within else "Selected area"
     tolerance = max(2e-6, ground.length / 50_000)
     outlined = described.with_outline(label[:1].upper() + label[1:], ground.simplify(tolerance), "dashed", fit=False)
     return replace(outlined, bounds=bounds_of(ground))
@@ -145,16 +147,27 @@ def _total(choice: Choice) -> str:
 def _compared(choice: Choice) -> str:
     assert choice.other
     said = f"Against {total(choice, choice.other).lower()} in {timeline.dates(choice.other)}."
-    if not units.are_comparable(choice):
-        return f"{said} The records do not cover every day of both periods, so no change is given."
-    return f"{said} Differences between places may be chance: the hot spots study tests them."
+    if obstacle := chance.obstacle(choice):
+        return f"{said} {obstacle}, so no change is given."
+    in_order = sorted(choice.periods, key=lambda period: period.first or date.min)
+    cautions = cells.unlike(*(counting.totals(period, choice.clearance) for period in in_order))
+    cautions += [eras.THINNING] * chance.may_be_short(choice)
+    if not choice.layer:
+        cautions.append("Differences between places may be chance: a map by area, or the hot spots study, tests them.")
+    elif not chance.is_tested(choice):
+        cautions.append("The periods overlap, so the changes are not tested against chance.")
+    return " ".join([said, *cautions])
 
 
 def _holds_any(source: Source, choice: Choice) -> bool:
-    """Its months are counted even where they are not covered, so a source of only strays is named too."""
+    """Of the records that may be seen: to name a source of only restricted ones would give their dates away."""
     months = Coverage.objects.filter(source=source, kind=choice.selection.records, records__gt=0)
-    spans = [((period.first or date.min).replace(day=1), period.last or date.max) for period in choice.periods]
-    return any(months.filter(month__range=span).exists() for span in spans)
+    for period in choice.periods:
+        dated = Selection(period.records, first=period.first, last=period.last).visible_to(choice.clearance)
+        span = (period.first or date.min).replace(day=1), period.last or date.max
+        if months.filter(month__range=span).exists() and dated.filter(source=source).exists():
+            return True
+    return False
 
 
 def _beyond(choice: Choice, window: Window) -> list[str]:

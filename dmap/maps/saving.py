@@ -2,7 +2,7 @@
 
 from django.http import QueryDict
 
-from dmap.accounts.models import Role, User
+from dmap.accounts.models import Clearance, Role, User
 from dmap.errors import Refusal
 from dmap.maps import choices, overlays
 from dmap.maps.choices import Choice
@@ -27,7 +27,17 @@ def save(user: User, name: str, text: str, shared: bool) -> SavedView:
         del query[key]
     for overlay in Choice.parse(query, user.clearance).overlays:
         overlays.named(overlay)
+    if shared and user.clearance.restricted:
+        _check_open_to_all(query)
     if SavedView.objects.filter(owner=user).exclude(name=name).count() >= MOST_VIEWS:
         raise Refusal(f"You have {MOST_VIEWS} saved views, which is the limit. Delete one first.")
     kept = {"query": query.urlencode(safe=",:"), "shared": shared}
     return SavedView.objects.update_or_create(owner=user, name=name, defaults=kept)[0]
+
+
+def _check_open_to_all(query: QueryDict) -> None:
+    """Everyone is shown its link, and a restricted source code in it would tell them that such records exist."""
+    try:
+        Choice.parse(query, Clearance())
+    except Refusal:
+        raise Refusal("This view names a restricted code, so it cannot be listed for everyone.") from None

@@ -105,6 +105,20 @@ def histogram(selection: Selection, clearance: Clearance, steps: Steps, among: N
     return Chart("dates", selection.describe(), labels, [series], f"{noun.capitalize()} by {steps.unit}", notes)
 
 
+def _covered_weekdays(selection: Selection) -> NDArray:
+    """From Monday, whether the records cover such a day of the period, if it has one."""
+    covered, found = coverage.of(selection), np.zeros(7, bool)
+    if covered.first and covered.through:
+        first, last = max(covered.first, selection.first or date.min), min(covered.through, selection.last or date.max)
+        days = np.arange(np.datetime64(first), np.datetime64(last) + 1)
+        for low, high in covered.gaps:
+            days = days[(days < np.datetime64(low)) | (days > np.datetime64(high))]
+        found[counting.weekday(days.astype(int))] = True
+    if covered.overlaps and selection.first and selection.last:
+        found |= (np.arange(7) - selection.first.weekday()) % 7 > (selection.last - selection.first).days
+    return found
+
+
 def week(selection: Selection, clearance: Clearance, among: NDArray | None) -> Grid:
     """All hours are counted, and the selection's own are marked."""
     is_spread, noun = isinstance(selection, weighing.Aoristic), NOUNS[selection.records]
@@ -123,7 +137,7 @@ def week(selection: Selection, clearance: Clearance, among: NDArray | None) -> G
         for hour in selection.hours or range(24)
         if selection != always
     ]
-    has_data = len(rows) or coverage.of(selection).overlaps
+    has_data = np.repeat(_covered_weekdays(selection) | sums.reshape(7, 24).any(axis=1), 24)
     hours = [str(hour) for hour in range(24)]
     return Grid(
         "week",

@@ -163,7 +163,9 @@ def _audited_choice(request: HttpRequest) -> Choice:
     user = signed_in(request)
     choice = Choice.parse(request.GET, user.clearance)
     compared = f"&compare={choice.other.first}" if choice.other else ""
-    asked, key = choice.selection.query().urlencode() + compared, f"last-map:{user.id}"
+    stepped = f"&step={choice.selection.first}" if choice.whole else ""
+    asked = (choice.whole or choice.selection).query().urlencode() + compared + stepped
+    key = f"last-map:{user.id}"
     if cache.get(key) != asked:
         audit.log(request, "view map", text=asked)
         cache.set(key, asked, AUDIT_AGAIN_S)

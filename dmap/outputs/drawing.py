@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 WIDTH_IN, DPI = 8, 200
+ABOVE_IN, BELOW_IN = 0.34, 0.4  # room for a legend or headings, and for the labels of an axis
 INK, MUTED, LINE = "#1b2230", "#566072", "#d8dce3"
 
 
@@ -26,8 +27,10 @@ def png(output: Chart | Grid | Map, caption: Sequence[str] = ()) -> bytes:
         return map_drawing.png(replace(output, notes=notes))
     from matplotlib.figure import Figure
 
-    figure = Figure((WIDTH_IN, 4 if isinstance(output, Chart) else 0.8 + 0.24 * len(output.rows.labels)), DPI)
-    axes = figure.add_axes((0.1, 0.1, 0.88, 0.82))
+    plot_in = 3.28 if isinstance(output, Chart) else 0.28 * len(output.rows.labels)
+    height_in = BELOW_IN + plot_in + ABOVE_IN
+    figure = Figure((WIDTH_IN, height_in), DPI)
+    axes = figure.add_axes((0.1, BELOW_IN / height_in, 0.88, plot_in / height_in))
     axes.tick_params(length=0, labelsize=9, colors=MUTED)
     axes.spines[:].set_visible(False)
     _chart(axes, output) if isinstance(output, Chart) else _grid(axes, output)

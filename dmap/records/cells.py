@@ -63,19 +63,23 @@ class Cells:
         return said
 
     def unlike(self, earlier: "Cells") -> list[str]:
-        """A caution if far more of one period's records could be mapped than of the other's."""
-        totals = [each.totals.total + each.totals.retracted for each in (earlier, self)]
-        if min(totals) < FEWEST_TO_COMPARE:
-            return []
-        then, now = (each.totals.unlocated / total for each, total in zip((earlier, self), totals, strict=True))
-        said = f"{then:.0%} of the earlier period's records could not be located, and {now:.0%} of the later one's."
-        return [f"{said} That alone changes the counts on the map."] * (abs(now - then) > 0.1)
+        return unlike(earlier.totals, self.totals)
 
     def coarse_notes(self) -> list[str]:
         """A sentence on the records that are counted at a block's or an intersection's one point, if there are any."""
         coarse = int(self.places.filter(pl.col("precision").is_in(COARSE))["drawn"].sum())
         said = "Known only to a block or an intersection, and counted at its one point"
         return [f"{said}: {coarse:,} of the {NOUNS[self.selection.records]}."] if coarse else []
+
+
+def unlike(earlier: counting.Totals, later: counting.Totals) -> list[str]:
+    """A caution if far more of one period's records could be mapped than of the other's."""
+    totals = [each.total + each.retracted for each in (earlier, later)]
+    if min(totals) < FEWEST_TO_COMPARE:
+        return []
+    then, now = (each.unlocated / total for each, total in zip((earlier, later), totals, strict=True))
+    said = f"{then:.0%} of the earlier period's records could not be located, and {now:.0%} of the later one's."
+    return [f"{said} That alone changes the counts on the map."] * (abs(now - then) > 0.1)
 
 
 def of(selection: Selection, clearance: Clearance, grid: Grid, spans: Sequence[Span] = ()) -> Cells:

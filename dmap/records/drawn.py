@@ -17,6 +17,8 @@ from dmap.geobase import shapes
 from dmap.geobase.models import Street
 
 LONGEST_M = 50_000
+LONGEST_LINE = 5  # degrees
+MOST_CROSSINGS = 100  # mending a shape takes far longer with each: 5,000 take seconds
 _NEAR = re.compile(r"(\d[\d.]*\s*[a-z]+)\s+of\s+(.+)", re.IGNORECASE | re.DOTALL)
 _WKT = re.compile(r"(POINT|LINESTRING)\s*[Z(]", re.IGNORECASE)
 
@@ -57,9 +59,27 @@ def _read(wkt: str, kinds: tuple[str, ...]) -> BaseGeometry:
             "The drawn shape is not a polygon. Give it as WKT, in longitude and latitude, or give a distance: "
             '"500ft of POINT(-87.9 43.0)", "200ft of LINESTRING(...)" or "200ft of MAIN ST".'
         )
-    if np.ptp(shapely.get_coordinates(given), axis=0).max() > 20 and "POINT" in kinds:
-        raise Refusal("The drawn line is over 20 degrees long. Draw it within the jurisdiction.")
+    if given.length > LONGEST_LINE and "POINT" in kinds:
+        raise Refusal(f"The drawn line is over {LONGEST_LINE} degrees long. Draw it within the jurisdiction.")
+    if _is_tangled(given):
+        raise Refusal(f"The drawn shape crosses itself over {MOST_CROSSINGS} times. Draw a simpler one.")
     return shapely.force_2d(given)
+
+
+def _is_tangled(given: BaseGeometry) -> bool:
+    is_area = shapely.get_dimensions(given) == 2
+    if given.is_valid if is_area else given.is_simple:
+        return False
+    lines = shapely.get_rings(shapely.get_parts(given)) if is_area else given
+    corners, line = shapely.get_coordinates(lines, return_index=True)
+    is_side = (line[:-1] == line[1:]) & (corners[:-1] != corners[1:]).any(axis=1)
+    sides = shapely.linestrings(np.stack([corners[:-1], corners[1:]], axis=1)[is_side])
+    tree, meetings = shapely.STRtree(sides), 0
+    for side in sides:
+        meetings += max(len(tree.query(side, "intersects")) - 3, 0)  # itself and its two neighbours
+        if meetings > 2 * MOST_CROSSINGS:
+            return True
+    return False
 
 
 def _street(name: str) -> BaseGeometry:

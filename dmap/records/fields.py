@@ -70,6 +70,8 @@ class Texts(forms.Field):
         texts = [text.strip() for text in ([value] if isinstance(value, str) else value or [])]
         if len(texts) > MOST_VALUES or any(len(text) > 500 or "\0" in text for text in texts):
             raise forms.ValidationError(f"Give at most {MOST_VALUES} values, each plain text of under 500 characters.")
+        if sum(text.count(",") for text in texts) > 2 * MOST_VALUES:  # each part of a comma list may cost a query
+            raise forms.ValidationError(f"Give at most {MOST_VALUES} values, counting those between commas.")
         return tuple(dict.fromkeys(filter(None, texts)))
 
     def words(self, value: Any) -> list[str]:

@@ -19,7 +19,7 @@ from dmap.geobase import shapes
 from dmap.geobase.models import Area, Layer
 from dmap.locations.models import PRECISIONS, Location, Membership
 from dmap.records import categories, drawn, fields, frames
-from dmap.records.models import Code, CodeSet, Record, Records, Source
+from dmap.records.models import Category, Code, CodeSet, Record, Records, Source
 
 NOUNS = {"calls": "calls", "incidents": "incidents", "arrests": "arrests", "supplements": "supplemental reports"}
 
@@ -76,7 +76,7 @@ class Selection:
                 " to ".join(fields.WEEKDAYS[day - 1] for day in dict.fromkeys(run))
                 for run in fields.runs(self.weekdays, range(1, 8))
             ),
-            " or ".join(area.replace(":", " ", 1) for area in self.area),
+            " or ".join(map(area_said, self.area)),
             self.within and drawn.said(self.within),
             *(" or ".join(values) for values in (self.source, self.disposition, self.where)),
             self.initiator and " or ".join(self.initiator) + "-initiated",
@@ -141,6 +141,26 @@ class Selection:
         pairs = [text.split(":", 1) for text in self.where]
         for column in {column for column, _ in pairs}:
             yield _any(_kept(column, value) for name, value in pairs if name == column)
+
+
+def area_said(text: str) -> str:
+    """Such as "beats 12"; but "District 1" alone, since that name says what kind of area it is."""
+    layer, _, name = text.partition(":")
+    kind = name.strip().partition(" ")[0].casefold()
+    return name.strip() if len(kind) > 3 and kind.isalpha() and kind in layer.casefold() else f"{layer} {name}"
+
+
+def withheld_notes(category: Iterable[str], clearance: Clearance) -> list[str]:
+    """A sentence if a restricted category is asked for without the clearance, since its count would pass for zero.
+
+    It goes by the names alone, and so says nothing of the records.
+    """
+    asked = {part.strip().lower() for text in category for part in (text, *text.split(","))}
+    if clearance.restricted or not asked:
+        return []
+    restricted = Category.objects.filter(groups__contains=["restricted"]).values_list("name", flat=True)
+    names = sorted(name for name in ("restricted", *restricted) if name.lower() in asked)
+    return [f"Restricted records are left out, so this is not a count of: {', '.join(names)}."] * bool(names)
 
 
 def _kept(column: str, value: str) -> Lookup:

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 import pypdf
@@ -13,6 +13,7 @@ from django.http import QueryDict
 from PIL import Image
 from pyogrio import raw
 
+from dmap.accounts import audit
 from dmap.accounts.models import AuditEntry, Clearance
 from dmap.agency import revisions
 from dmap.geobase.models import Area, Layer, Street
@@ -22,6 +23,7 @@ from dmap.maps import described
 from dmap.maps.models import SavedView
 from dmap.outputs import packing
 from tests.maps.asking import VIEW, ask, download, legend, marks, opened, shading, words
+from tests.records.feeds import load
 
 LATE_JUNE = {"from": "2024-06-17", "to": "2024-06-30"}
 
@@ -38,8 +40,9 @@ def test_areas_that_a_selection_leaves_out_have_no_data_and_a_cut_one_has_fewer_
 def test_a_change_is_given_only_between_covered_periods(hamlet, client_as):
     client = client_as("officer")
     change = ask(client, layer="beats", measure="change", **LATE_JUNE)
-    assert shading(change) == {"B1": "+2", "B2": "-2", "B3": "0", "Suburb": "No data"}  # B2 had 3, less a retraction
-    assert "B1 2 0 +2" in words(ask(client, "table", layer="beats", measure="change", **LATE_JUNE))
+    figures = {"B1": "+2", "B2": "-2", "B3": "0"}  # B2 had 3, less a retraction
+    assert shading(change) == {name: f"{one}, within chance" for name, one in figures.items()} | {"Suburb": "No data"}
+    assert "B1 2 0 +2 within chance" in words(ask(client, "table", layer="beats", measure="change", **LATE_JUNE))
     for show in ("areas", "grid", "density"):
         uncovered = ask(client, show=show, measure="change")  # the 28 days before have one day of records
         assert {mark["value"] for mark in marks(uncovered)} <= {"No data"}
@@ -146,6 +149,66 @@ def test_the_week_counts_starts_or_spreads_windows(hamlet, client_as):
     )
     assert cells(box="-87.99,42,-87,44") == {}
     assert ">0.5 incidents<" in ask(client_as("officer"), weekdays="Mon", weigh="aoristic", **LATE_JUNE)["summary"]
+
+
+def test_a_weekday_that_the_records_do_not_cover_has_no_data(hamlet, client_as):
+    week = download(client_as("analyst"), "week", "csv", **{"from": "2024-06-28", "to": "2024-07-04"}).decode()
+    assert [line.split(",")[1] for line in week.splitlines()[1:]] == [""] * 4 + ["0.0"] * 3  # they end on a Sunday
+
+
+def test_a_restricted_category_does_not_pass_for_zero(hamlet, client_as):
+    said = "Restricted records are left out, so this is not a count of: Sexual assault."
+    assert said in ask(client_as("officer"), category="sexual assault")["summary"]
+    assert "left out" not in ask(client_as("officer", sees_restricted=True), category="sexual assault")["summary"]
+
+
+def test_a_view_of_a_restricted_code_is_not_listed_for_everyone(hamlet, client_as):
+    client, sent = client_as("analyst", sees_restricted=True), {"name": "A", "query": "category=Rape"}
+    assert client.post("/map/saved", sent | {"shared": "on"}, HTTP_ACCEPT="application/json").status_code == 400
+    assert client.post("/map/saved", sent).status_code == 200
+
+
+def test_a_source_of_only_restricted_records_is_not_named_under_a_map(hamlet, tmp_path):
+    load(tmp_path, {"start": [datetime(2024, 6, 20, 9)], "category": ["Rape"]}, source="Special victims")
+    for clearance in (Clearance(), Clearance(restricted=True)):
+        notes = described.describe(QueryDict("from=2024-06-17&to=2024-06-30"), clearance).notes
+        assert ("Special victims" in next(note for note in notes if note.startswith("Source"))) == clearance.restricted
+
+
+def test_the_whole_period_of_a_step_is_audited(hamlet, client_as, monkeypatch):
+    texts = []
+    monkeypatch.setattr(audit, "log", lambda *_, text: texts.append(text))
+    ask(client_as("officer"), "times", step="2024-06-20", **LATE_JUNE)  # its histogram is of all 14 days
+    assert texts == ["records=incidents&from=2024-06-17&to=2024-06-30&step=2024-06-20"]
+
+
+@pytest.mark.parametrize("kind", ["polygon", "line", "long line", "commas"])
+def test_a_selection_that_would_take_minutes_is_refused(hamlet, client_as, kind):
+    corners = np.random.default_rng(0).uniform(0, 0.01, (400, 2)) + np.array([-88, 43])
+    query = {
+        "polygon": {"within": shapely.to_wkt(shapely.Polygon(corners), 5)},
+        "line": {"within": f"50m of {shapely.to_wkt(shapely.LineString(corners), 5)}"},
+        "long line": {"within": "50m of LINESTRING(-88 43,-84 43,-88 43.1)"},
+        "commas": {"category": [f"{'violent,' * count}theft" for count in range(60)]},
+    }[kind]
+    assert re.search("crosses itself|degrees long|at most 200", ask(client_as("officer"), status=400, **query)["error"])
+
+
+def test_a_shape_that_crosses_itself_once_is_mended(hamlet, client_as):
+    bow_tie = "POLYGON((-88 42.99,-87.98 43.01,-87.98 42.99,-88 43.01,-88 42.99))"
+    assert ">2 incidents<" in ask(client_as("officer"), within=bow_tie, **LATE_JUNE)["summary"]
+
+
+def test_print_names_thirty_areas_once_and_an_outline_says_its_kind_once(hamlet):
+    strips = [shapely.box(-88 + at / 1000, 42.99, -87.999 + at / 1000, 43.01).wkt for at in range(30)]
+    with revisions.writing():
+        layer = Layer.objects.create(kind="areas", name="districts")
+        Area.objects.bulk_create(Area(layer=layer, name=f"District {at}", shape=one) for at, one in enumerate(strips))
+        revisions.raise_geobase()
+    drawn = described.describe(QueryDict("layer=districts&overlay=districts"), Clearance())
+    assert len([mark for layer in drawn.layers for mark in layer.marks if mark.text]) == 30
+    framed = described.describe(QueryDict(), Clearance(), area="districts:District 1")
+    assert framed.legend.keys[-1].label == "District 1" and framed.title.endswith("2024, District 1")
 
 
 def test_a_description_moves_its_relative_dates_and_frames_an_area(hamlet):

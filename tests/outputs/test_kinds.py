@@ -61,3 +61,11 @@ def test_shades_run_from_zero_to_the_greatest():
 def test_pictures_are_drawn_in_the_colours_of_the_page(one, colour):
     pixels = (imread(BytesIO(drawing.png(one, ["Caption."])))[..., :3] * 255).round()
     assert (pixels == list(bytes.fromhex(colour[1:]))).all(axis=2).mean() > 0.03
+
+
+def test_a_grid_of_few_rows_has_room_between_its_title_and_its_headings():
+    grid = Grid("g", "Title, with descenders", Axis("Row", ["a"]), Axis("Column", list("ABCD")), [[1, 2, 3, 4]], "")
+    is_blank = (imread(BytesIO(drawing.png(grid)))[:, :, :3] > 0.98).all(axis=(1, 2))
+    title_starts = is_blank.argmin()
+    title_ends = title_starts + is_blank[title_starts:].argmax()
+    assert is_blank[title_ends:].argmin() > drawing.DPI / 10

@@ -11,6 +11,7 @@ from dmap import bulk
 from dmap.errors import Refusal
 from dmap.geobase import shapes
 from dmap.geobase.models import Area, Attributes, Layer
+from dmap.maps import chance
 from dmap.maps.shows.units import Tally, Units
 from dmap.maps.window import EDGES, Window
 from dmap.outputs import maps
@@ -18,7 +19,9 @@ from dmap.records import counting
 from dmap.records.selection import Selection
 
 PER = 1000
-MOST_NAMED = 16  # areas with data, whose names are written on them
+MOST_NAMED, MOST_NAMED_IN_PRINT = 16, 30  # areas with data, whose names are written on them
+MOST_ARROWS = 300
+ARROWS = {True: "▲", False: "▼"}
 
 
 def with_population() -> set[str]:
@@ -64,6 +67,14 @@ class Areas(Units):
             notes,
         )
 
+    def figures(self) -> tuple[pl.DataFrame, list[Tally]]:
+        rows, tallies = super().figures()
+        if not chance.is_tested(self.choice):
+            return rows, tallies
+        rows = chance.judged(rows, self.choice)
+        said = chance.note(rows.with_columns(name=self.names(rows["unit"])))
+        return rows, [*tallies[:-1], replace(tallies[-1], notes=[said, *tallies[-1].notes])]
+
     def locations(self, unit: int) -> pl.Series:
         return counting.memberships(self.layer).filter(area=unit)["location"]
 
@@ -90,20 +101,38 @@ class Areas(Units):
 
     def paint(self, rows: pl.DataFrame, breaks: tuple[float, ...], window: Window) -> tuple[maps.Map, bool]:
         described, follows_view = super().paint(rows, breaks, window)
-        if follows_view or rows["count"].count() > MOST_NAMED:
-            return described, follows_view
+        arrows: dict[str, str] = {}
+        if "chance" in rows:
+            described, arrows = _with_verdicts(described, rows)
+        is_few = not follows_view and rows["count"].count() <= (MOST_NAMED_IN_PRINT if window.is_print else MOST_NAMED)
         marks = [mark for mark in described.layers[0].marks if mark.link and mark.geometry["packed"]]
-        names = tuple(
-            maps.Mark({"type": "Point", "coordinates": [lon, lat]}, mark.key, text=mark.label[:24])
-            for mark, lon, lat in zip(marks, *_middles(marks), strict=True)
+        marks = [mark for mark in marks if is_few or (mark.link in arrows and len(arrows) <= MOST_ARROWS)]
+        if not marks:
+            return described, follows_view
+        texts = [f"{arrows.get(mark.link, '')} {mark.label[:24] * is_few}".strip() for mark in marks]
+        written = tuple(
+            maps.Mark({"type": "Point", "coordinates": [lon, lat]}, mark.key, text=text)
+            for mark, text, lon, lat in zip(marks, texts, *_middles(marks), strict=True)
         )
-        return replace(described, layers=(*described.layers, maps.MapLayer("names", names))), False
+        layer = maps.MapLayer("names" if is_few else "arrows", written)
+        notes = [*described.notes, *["▲ and ▼ mark what is beyond chance."] * bool(arrows)]
+        return replace(described, layers=(*described.layers, layer), notes=tuple(notes)), follows_view
 
     def unit(self) -> str:
         return super().unit() + (f" per {PER:,} residents" if self.choice.measure == "rate" else "")
 
     def drawable(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows
+
+
+def _with_verdicts(described: maps.Map, rows: pl.DataFrame) -> tuple[maps.Map, dict[str, str]]:
+    """Each area's figure with its verdict; and, by its link, the arrow of each that changed beyond chance."""
+    judged = rows.filter(pl.col("chance").is_not_null()).with_columns(link=pl.format("#unit/{}", "unit"))
+    said, (layer,) = dict(judged.select("link", "chance").rows()), described.layers
+    marks = (replace(one, value=f"{one.value}, {said[one.link]}") if one.link in said else one for one in layer.marks)
+    beyond = judged.filter(chance=chance.BEYOND).select("link", "change").rows()
+    arrows = {link: ARROWS[change > 0] for link, change in beyond}
+    return replace(described, layers=(replace(layer, marks=tuple(marks)),)), arrows
 
 
 def _middles(marks: list[maps.Mark]) -> list[list[float]]:

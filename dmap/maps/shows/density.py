@@ -7,10 +7,9 @@ from dmap.agency import projection
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase import grid as grids
-from dmap.maps import timeline
+from dmap.maps import chance, timeline
 from dmap.maps.choices import Choice
 from dmap.maps.shows import Drawn
-from dmap.maps.shows.units import are_comparable
 from dmap.outputs import maps
 from dmap.records import cells
 
@@ -33,7 +32,7 @@ def draw(choice: Choice) -> Drawn:
     surfaces, unit = [factor * one.per_km2(bandwidth_m) for one in counted], f"{choice.noun} per {area}"
     if choice.measure == "change":
         held, unit = None, f"change in {unit}"
-        surfaces = [(surfaces[1] - surfaces[0]) * are_comparable(choice)]
+        surfaces = [(surfaces[1] - surfaces[0]) * (not chance.obstacle(choice))]
     breaks = choice.breaks or classes.contour_levels(factor * held.per_km2(bandwidth_m) if held else np.array(surfaces))
     panels = [maps.surface("density", "", grid, one, unit=unit.capitalize(), breaks=breaks) for one in surfaces]
     method = [cells.bandwidth_note(bandwidth_m, agency, automatic=not choice.bandwidth_m)]

@@ -9,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from analysis import classes
-from dmap.maps import timeline
+from dmap.maps import chance, timeline
 from dmap.maps.choices import Choice
 from dmap.maps.shows import MOST_BYTES, Drawn
 from dmap.maps.window import EDGES, Window, meets
@@ -73,7 +73,7 @@ class Units(ABC):
                 count=pl.when(pl.col("is_counted").is_null() & has_data[1]).then(0).otherwise("count"),
             ).drop("is_compared", "is_counted")
             rows = rows.with_columns(
-                change=pl.when(are_comparable(self.choice)).then(pl.col("count") - pl.col("compared"))
+                change=pl.when(not chance.obstacle(self.choice)).then(pl.col("count") - pl.col("compared"))
             )
         order = list(dict.fromkeys([self.choice.measure, "count"]))
         return rows.sort(*order, "unit", descending=[*[True] * len(order), False], nulls_last=True), tallies
@@ -164,11 +164,3 @@ def outlines(shapes: NDArray) -> pl.DataFrame:
     """The packed text and the four edges of each shape."""
     packed = pl.Series("packed", [geometry["packed"] for geometry in packing.pack(shapes)], pl.String)
     return pl.DataFrame([packed, *map(pl.Series, EDGES, np.reshape(shapely.bounds(shapes), (-1, 4)).T)])
-
-
-def are_comparable(choice: Choice) -> bool:
-    """A period with days that have no data would pass for a fall."""
-    covered = coverage.of(choice.selection)
-    return all(
-        period.first and period.last and covered.is_whole(period.first, period.last) for period in choice.periods
-    )

@@ -12,6 +12,7 @@ from dmap.outputs import pdf
 from dmap.outputs.kinds import Table
 from dmap.outputs.maps import Map
 from dmap.outputs.pdf import Bullets, Heading, Paragraph
+from dmap.records.selection import withheld_notes
 from dmap.reports.weekly import pictures
 from dmap.reports.weekly.blocks import Block, Content, Picture
 from dmap.reports.weekly.plans import Section
@@ -36,8 +37,9 @@ def note(section: Section) -> Content:
 
 
 def view(section: Section, scope: Scope) -> Content:
-    """As it is saved now, or as it was when added if it has since been deleted."""
-    saved = SavedView.objects.filter(id=section["view"]).first()
+    """As it is saved now, or as it was when added if it has since been deleted, or made private by its owner."""
+    views = SavedView.objects.filter(shared=True) if section.get("shared") else SavedView.objects.all()
+    saved = views.filter(id=section["view"]).first()
     return Content([pictures.of_view(QueryDict(saved.query if saved else section["query"]), section["title"], scope)])
 
 
@@ -50,9 +52,10 @@ def study(section: Section, actor: Actor) -> Content:
         run = jobs.start(declaration, form, actor, runner.run_here)
     result = results.load(run)
     findings, (lead, *rest) = result.findings, result.findings.says
+    withheld = withheld_notes(section["set"].get("category", ()), actor.clearance)
     blocks: list[Block] = [Heading(section["title"], new_page=True), Paragraph(lead, "finding")]
     blocks += [Bullets(rest)] if rest else []
-    blocks += [Paragraph(text, "warning") for text in findings.cautions]
+    blocks += [Paragraph(text, "warning") for text in [*withheld, *findings.cautions]]
     blocks.append(
         Paragraph(" ".join([f"{run.outputs['selection']}.", *run.outputs["coverage"], *findings.left_out]), "note")
     )

@@ -14,9 +14,10 @@ from dmap.jobs.kinds import Work
 from dmap.outputs import files, pdf
 from dmap.outputs.kinds import Table
 from dmap.outputs.pdf import Heading, Paragraph, day
+from dmap.records import eras
 from dmap.records.export import snapshot
 from dmap.reports.making import RESTRICTED
-from dmap.reports.weekly import added, blocks, eras, sections
+from dmap.reports.weekly import added, blocks, sections
 from dmap.reports.weekly.blocks import Content
 from dmap.reports.weekly.plans import Section
 from dmap.reports.weekly.scope import Scope, dates

@@ -6,6 +6,7 @@ import polars as pl
 
 from analysis.periods import Compared
 from dmap.outputs.kinds import Table
+from dmap.records import eras
 from dmap.reports.weekly import wording
 from dmap.reports.weekly.blocks import Rows
 from dmap.reports.weekly.scope import dates
@@ -48,7 +49,7 @@ def table(tally: Tally, cells: Sequence[Cell], by_place: bool = False, recent_on
         strong=[row for row, cell in enumerate(cells) if (not cell.area if by_place else cell.is_sum)],
         notes=[
             " ".join(
-                [KEY, *[wording.THINNING] * tally.history.may_be_short, *missing(tally), *[RECENT_ONLY] * recent_only]
+                [KEY, *[eras.THINNING] * tally.history.may_be_short, *missing(tally), *[RECENT_ONLY] * recent_only]
             )
         ],
         over=[("", 1), *((compared.period.name, len(_columns(compared))) for compared in tally.compared)],

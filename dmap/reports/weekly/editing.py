@@ -67,7 +67,8 @@ def add(request: HttpRequest, pack_id: int) -> HttpResponse:
     """After the city's pages, and before the districts'."""
     with packs.editing(pack_or_404(request, pack_id).id, Actor.of(request), "add") as pack:
         new = [
-            forms.section(offer, signed_in(request)) for offer in request.POST.getlist("offer")[: plans.MOST_SECTIONS]
+            forms.section(offer, pack, signed_in(request))
+            for offer in request.POST.getlist("offer")[: plans.MOST_SECTIONS]
         ]
         if not new or None in new:
             raise Refusal("Tick what to add. If it was ticked, it has since been deleted.")

@@ -10,10 +10,12 @@ from django.core.validators import validate_email
 from django.db.models import QuerySet
 
 from dmap.accounts.models import User
+from dmap.errors import Refusal
 from dmap.geobase.models import Layer
 from dmap.jobs import runner
 from dmap.jobs.models import Run
 from dmap.maps.models import SavedView
+from dmap.records.selection import Selection
 from dmap.reports.models import Pack
 from dmap.reports.weekly import plans
 from dmap.reports.weekly.scope import SettingsForm
@@ -64,15 +66,25 @@ def offers(pack: Pack, user: User) -> dict[str, dict[str, str]]:
     return {group: choices for group, choices in groups.items() if choices}
 
 
-def section(offer: str, user: User) -> plans.Section | None:
+def section(offer: str, pack: Pack, user: User) -> plans.Section | None:
     kind, _, number = offer.partition(":")
     chosen = {"id": int(number) if re.fullmatch("[0-9]{1,9}", number) else 0}
     if kind == "view" and (saved := _views(user).filter(**chosen).first()):
         return plans.view(saved)
     if kind == "study" and (run := _studies(user).filter(**chosen).first()):
-        about = " or ".join(run.parameters["set"].get("category", ()))
+        about = _categories(run, pack)
         return plans.study(run, declared.named(run.parameters["study"]).title + f": {about}" * bool(about))
     return plans.standard(offer) if offer in plans.STANDARD else None
+
+
+def _categories(run: Run, pack: Pack) -> str:
+    """For its heading, which every reader of the pack sees; nothing if one of them is a code that they may not."""
+    names = run.parameters["set"].get("category", ())
+    try:
+        Selection(category=tuple(names)).codesets(pack.clearance)
+    except Refusal:
+        return ""
+    return " or ".join(names)
 
 
 def _views(user: User) -> QuerySet[SavedView]:

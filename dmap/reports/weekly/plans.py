@@ -40,7 +40,7 @@ def note(title: str, text: str, repeats: bool) -> Section:
 
 
 def view(saved: SavedView) -> Section:
-    return _section("view", saved.name, view=saved.id, query=saved.query)
+    return _section("view", saved.name, view=saved.id, query=saved.query, shared=saved.shared)
 
 
 def study(run: Run, title: str) -> Section:
@@ -64,6 +64,9 @@ def carried(plan: list[Section], ended: date, ending: date) -> list[Section]:
 
 
 def _moved(section: Section, ended: date, ending: date) -> Section:
+    """An operation took place when it did, so its dates never move."""
+    if section["study"] == "displacement" and section["set"].get("to"):
+        return section
     days = {key: date.fromisoformat(section["set"][key][0]) for key in ("from", "to") if section["set"].get(key)}
     if abs((days.get("to", ended) - ended).days) > FOLLOWS_DAYS:
         return section

@@ -16,10 +16,9 @@ from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase.models import Area, Layer
 from dmap.outputs.pdf import day
-from dmap.records import fields
+from dmap.records import eras, fields
 from dmap.records.models import Code
 from dmap.records.selection import NOUNS, Selection
-from dmap.reports.weekly import eras
 
 KINDS = ("incidents", "calls")  # in order of preference
 LAG_DAYS = 45  # how far incidents may trail calls and still lead the pack

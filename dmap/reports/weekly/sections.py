@@ -12,8 +12,8 @@ from analysis.periods import Compared, Period
 from dmap.geobase.models import Area
 from dmap.outputs.kinds import Chart, Series, Table, numbers
 from dmap.outputs.pdf import Bullets, Figures, Heading, Paragraph, day
-from dmap.records import counting, coverage
-from dmap.reports.weekly import comparison, eras, hours, pictures, repeats, tally, wording
+from dmap.records import counting, coverage, eras
+from dmap.reports.weekly import comparison, hours, pictures, repeats, tally, wording
 from dmap.reports.weekly.blocks import Block, Content, Picture
 from dmap.reports.weekly.plans import STANDARD
 from dmap.reports.weekly.scope import MOST_DISTRICTS, Scope, area_name, dates
@@ -57,7 +57,7 @@ def cautions(scope: Scope) -> list[str]:
         )
     elif through == scope.ending and (age := (scope.agency.today - scope.ending).days) > STALE_DAYS:
         said.append(f"The data is complete only through {day(scope.ending)}, {age:,} days before this pack was made.")
-    return said + [wording.THINNING] * eras.thins_out(scope.records, scope.ending) + scope.era.notes
+    return said + [eras.THINNING] * eras.thins_out(scope.records, scope.ending) + scope.era.notes
 
 
 def _summary(maker: Maker) -> Content:

@@ -7,9 +7,8 @@ import numpy as np
 from analysis import periods
 from analysis.periods import Compared, History, Period
 from dmap.geobase.models import Area
-from dmap.records import categories, daily
+from dmap.records import categories, daily, eras
 from dmap.records.models import Category
-from dmap.reports.weekly import eras
 from dmap.reports.weekly.scope import MOST_DISTRICTS, Scope, area_name
 
 HEADED = ("violent", "property")  # the groups whose categories are listed under them

@@ -7,7 +7,6 @@ from dmap.reports.weekly.tally import Cell, Tally
 
 ARROWS = {True: "▲", False: "▼"}
 RARE = 0.01
-THINNING = "The feed thins out just after these dates, so a recent fall may be late reports, and none is marked."
 WATCH = " Worth watching."
 WATCH_NOTE = "Worth watching: a swing so large is rare, but among so many comparisons a few are expected."
 FEWEST = 5  # events in two periods together, for a change within chance to be worth a sentence

@@ -1,4 +1,5 @@
 import io
+from datetime import date
 
 import polars as pl
 import pytest
@@ -11,7 +12,7 @@ from dmap.jobs.models import Run
 from dmap.maps.models import SavedView
 from dmap.records.models import Batch
 from dmap.reports.models import MailingList, Pack
-from dmap.reports.weekly import packs
+from dmap.reports.weekly import packs, plans
 from tests.mailbox import mailbox
 
 MARKUP = '<script>alert(1)</script> #read("/x") =1+1'
@@ -154,6 +155,27 @@ def test_a_view_that_needs_more_clearance_fails_alone_and_tells_readers_nothing(
     draft.client.post(f"{draft.url}publish/")
     page = body(client_as("officer").get(draft.url))
     assert b"could not be made" in page and b"Rape" not in page
+
+
+def test_a_study_of_a_restricted_code_does_not_name_it_in_its_heading(draft, work):
+    study(draft, work, category="Rape", **{"from": "2024-06-03", "to": "2024-06-30"})
+    assert len(titles(draft)) == 4 and "Rape" not in str(titles(draft))
+
+
+def test_a_view_that_is_made_private_is_no_longer_followed(draft, client_as, work):
+    saved = SavedView.objects.create(name="V", query="category=Robbery", owner=client_as("analyst").user, shared=True)
+    draft.client.post(f"{draft.url}add/", {"offer": f"view:{saved.id}"})
+    SavedView.objects.update(query="category=Arson", shared=False)
+    work()
+    page = body(draft.client.get(draft.url))
+    assert b"category=Robbery" in page and b"category=Arson" not in page
+
+
+def test_an_operation_keeps_its_dates_from_pack_to_pack():
+    dates = {"from": ["2024-05-01"], "to": ["2024-06-23"]}
+    section = {"kind": "study", "study": "displacement", "run": 1, "set": dates}
+    [carried] = plans.carried([section], date(2024, 6, 23), date(2024, 6, 30))
+    assert (carried["run"], carried["set"]) == (1, dates)
 
 
 def test_mail_holds_a_link_and_nothing_from_the_pack(draft, work, monkeypatch):

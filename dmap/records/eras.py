@@ -16,6 +16,7 @@ SIDE_BY_SIDE_DAYS = 28  # two sources that overlap for less are one feed that ch
 SMALL_SHARE = 0.03  # of the volume: a smaller source may come and go without moving a total
 NEAR_DAYS = 14
 LATE_DAYS = 45  # a source that trails the others by more has stopped
+THINNING = "The feed thins out just after these dates, so a recent fall may be late reports, and none is marked."
 
 
 @dataclass(frozen=True)
@@ -35,18 +36,22 @@ class Eras:
 
 
 def of(kind: str, first: date, last: date) -> Eras:
+    """For counting by the day or the week."""
+    if not is_by_month(kind, last):
+        return of_sources(kind, first, last)
+    said = f"These {kind} are dated only by the month, so they cannot be counted by the week."
+    return Eras(first, np.full((last - first).days + 1, NO_DATA), [said])
+
+
+def of_sources(kind: str, first: date, last: date, source_names: tuple[str, ...] = ()) -> Eras:
     """A source that stops or starts beside another would pass for a fall or a rise, as would a half-loaded month."""
     days = np.arange(np.datetime64(first), np.datetime64(last) + 1)
-    feeds = _feeds(kind)
+    feeds = _feeds(kind, source_names)
     working = np.array([_within(days, coverage.spans_of(source)) for source in feeds], bool).reshape(-1, len(days))
     drops = Coverage.objects.filter(source__in=feeds, kind=kind, state=coverage.State.DROP)
     is_dropped = np.isin(days.astype("M8[M]"), np.array(drops.values_list("month", flat=True), "M8[M]"))
     has_data = working.any(axis=0) & ~is_dropped
     notes = []
-    if _is_by_month(kind, last):
-        has_data[:] = False
-        notes.append(f"These {kind} are dated only by the month, so they cannot be counted by the week.")
-
     overlaps = working.astype(int) @ working.T - np.diag(working.sum(axis=1))
     beside = (overlaps >= SIDE_BY_SIDE_DAYS).any(axis=1)
     labels = np.unique(working[beside], axis=1, return_inverse=True)[1].ravel() if beside.any() else 0
@@ -85,9 +90,9 @@ def thins_out(kind: str, ending: date) -> bool:
     return later.values("local_date").distinct().count() >= NEAR_DAYS
 
 
-def _feeds(kind: str) -> list[Source]:
+def _feeds(kind: str, names: tuple[str, ...] = ()) -> list[Source]:
     """The sources, without any that is tiny and only ever ran beside a large one."""
-    spans = {source: its for source in Selection(kind).sources() if (its := coverage.spans_of(source))}
+    spans = {source: its for source in Selection(kind, source=names).sources() if (its := coverage.spans_of(source))}
 
     def rate(source: Source) -> float:
         records = sum(Coverage.objects.filter(source=source, kind=kind).values_list("records", flat=True))
@@ -108,7 +113,7 @@ def _within(days: NDArray, spans: list[coverage.Span]) -> NDArray:
     return np.any([(days >= np.datetime64(first)) & (days <= np.datetime64(last)) for first, last in spans], axis=0)
 
 
-def _is_by_month(kind: str, last: date) -> bool:
+def is_by_month(kind: str, last: date) -> bool:
     latest = Record.objects.filter(kind=kind, local_date__lte=last).order_by("-local_date")[:200]
     precisions = list(latest.values_list("precision", flat=True))
     return 2 * precisions.count(Record.Precision.MONTH) > len(precisions)

@@ -83,7 +83,8 @@ class Shown:
 def shown(choice: Choice, window: Window) -> Shown:
     """Without overlays, which a page asks for one by one. Links are `#ACTION/VALUE`, for the page's script."""
     drawn, covered = _drawn(choice, window), [coverage.of(period) for period in choice.periods]
-    notes = [*drawn.notes[-1], *choice.assumed, *drawn.method, *covered[-1].notes]
+    untimed = counting.untimed_notes(choice.selection, choice.clearance)
+    notes = [*drawn.notes[-1], *untimed, *choice.assumed, *drawn.method, *covered[-1].notes]
     if choice.other:
         own = [note for note in (*drawn.notes[0], *covered[0].notes) if note not in notes]
         notes = [_compared(choice), *notes, *[f"For {timeline.dates(choice.other)}: {' '.join(own)}"] * bool(own)]

@@ -1,7 +1,7 @@
 """The one counter. Records are counted by location; totals, pins and areas are all sums of those counts."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import reduce
 
@@ -195,6 +195,19 @@ def memberships(layer: Layer) -> pl.DataFrame:
     return frames.held(
         ("memberships", layer.id), lambda: pl.from_numpy(columns.read(rows, pair, "location_id", "area_id"))
     )
+
+
+def untimed_notes(selection: Selection, clearance: Clearance) -> list[str]:
+    """A sentence on the records that a choice of hours leaves out only because they have no time of day."""
+    if not selection.hours or weighing.is_weighed(selection):
+        return []
+
+    def count() -> pl.DataFrame:
+        found, weight = rows(replace(selection, hours=()), clearance)
+        return pl.DataFrame({"untimed": [round(weight[found["hour"] < 0].sum())]})
+
+    untimed = cached(("untimed", selection, clearance.restricted), count).item()
+    return [f"Left out: {untimed:,} more with no time of day, which match no hour."] * (untimed > 0)
 
 
 def left_out_notes(selection: Selection, counts: Totals | AreaCounts) -> list[str]:

@@ -156,6 +156,11 @@ def test_a_weekday_that_the_records_do_not_cover_has_no_data(hamlet, client_as):
     assert [line.split(",")[1] for line in week.splitlines()[1:]] == [""] * 4 + ["0.0"] * 3  # they end on a Sunday
 
 
+def test_a_choice_of_hours_says_how_many_records_have_no_time(hamlet, client_as, tmp_path):
+    load(tmp_path, {"start": ["2024-06-20", "2024-06-21"]})
+    assert "Left out: 2 more with no time of day" in ask(client_as("officer"), hours="9-12", **LATE_JUNE)["summary"]
+
+
 def test_a_restricted_category_does_not_pass_for_zero(hamlet, client_as):
     said = "Restricted records are left out, so this is not a count of: Sexual assault."
     assert said in ask(client_as("officer"), category="sexual assault")["summary"]

@@ -20,7 +20,7 @@ from dmap.reports.weekly.scope import Scope
 from dmap.studies import declared, jobs, results
 from dmap.studies.forms import as_query
 
-SHORT_TABLE = 12  # rows; a longer one is only in the workbook
+MOST_TABLES, SHORT_TABLE, NARROW_TABLE = 3, 12, 9  # the tables, rows and columns printed; the workbook has all
 
 
 def note(section: Section) -> Content:
@@ -62,6 +62,12 @@ def study(section: Section, actor: Actor) -> Content:
     tables = [output for output in result.outputs if isinstance(output, Table)]
     drawn = [output for output in result.outputs if not isinstance(output, Table)]
     blocks += [Picture(output, 0.8 if isinstance(output, Map) else 0.45) for output in drawn]
-    if not drawn:
-        blocks += [pdf.rows_of(table) for table in tables if table.on_page and 0 < table.frame.height <= SHORT_TABLE]
+    fitting = [table for table in tables if table.on_page and table.frame.height and table.frame.width <= NARROW_TABLE]
+    blocks += map(_printed, fitting[:MOST_TABLES])
     return Content(blocks, [replace(table, notes=[f"{section['title']}.", *table.notes]) for table in tables])
+
+
+def _printed(table: Table) -> pdf.Rows:
+    rows = table.frame.height
+    cut = [f"These are the first {SHORT_TABLE} of {rows:,} rows. The workbook has them all."] * (rows > SHORT_TABLE)
+    return pdf.rows_of(replace(table, frame=table.frame.head(SHORT_TABLE), notes=[*cut, *table.notes]))

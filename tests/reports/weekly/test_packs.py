@@ -10,9 +10,11 @@ from dmap.accounts.audit import Actor
 from dmap.accounts.models import AuditEntry, Clearance
 from dmap.jobs.models import Run
 from dmap.maps.models import SavedView
+from dmap.outputs.kinds import Table
 from dmap.records.models import Batch
 from dmap.reports.models import MailingList, Pack
-from dmap.reports.weekly import packs, plans
+from dmap.reports.weekly import blocks, packs, plans
+from dmap.studies import results
 from tests.mailbox import mailbox
 
 MARKUP = '<script>alert(1)</script> #read("/x") =1+1'
@@ -160,6 +162,15 @@ def test_a_view_that_needs_more_clearance_fails_alone_and_tells_readers_nothing(
 def test_a_study_of_a_restricted_code_does_not_name_it_in_its_heading(draft, work):
     study(draft, work, category="Rape", **{"from": "2024-06-03", "to": "2024-06-30"})
     assert len(titles(draft)) == 4 and "Rape" not in str(titles(draft))
+
+
+def test_a_study_with_pictures_prints_its_tables_too(draft, work):
+    run = study(draft, work, category="Robbery", **{"from": "2024-06-03", "to": "2024-06-30"})
+    [section] = (one for one in Pack.objects.get().plan if one["kind"] == "study")
+    kept = blocks.kept(draft.folder, section["key"])["blocks"]
+    shown = [one.title for one in results.load(run).outputs if isinstance(one, Table) and one.on_page]
+    assert shown and [block["title"] for block in kept if block["kind"] == "rows"] == shown
+    assert any(block["kind"] == "picture" for block in kept)
 
 
 def test_a_view_that_is_made_private_is_no_longer_followed(draft, client_as, work):

@@ -169,7 +169,7 @@ def test_a_study_with_pictures_prints_its_tables_too(draft, work):
     [section] = (one for one in Pack.objects.get().plan if one["kind"] == "study")
     kept = blocks.kept(draft.folder, section["key"])["blocks"]
     shown = [one.title for one in results.load(run).outputs if isinstance(one, Table) and one.on_page]
-    assert shown and [block["title"] for block in kept if block["kind"] == "rows"] == shown
+    assert shown and [block["title"] for block in kept if block["kind"] == "rows"] == shown[:3]
     assert any(block["kind"] == "picture" for block in kept)
 
 

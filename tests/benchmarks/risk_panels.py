@@ -85,7 +85,8 @@ def st_louis(reference):
     rows = rows.filter(pl.col("Crime") // 10_000 == 3, pl.col("Neighborhood").is_in(numbers.tolist()))
     months, month = np.unique(rows["CodedMonth"].to_numpy(), return_inverse=True)
     observed = np.zeros((len(months), len(numbers)))
-    np.add.at(observed, (month, rows["Neighborhood"].replace_strict(numbers, range(len(numbers)))), rows["Count"])
+    area = rows["Neighborhood"].replace_strict(numbers.tolist(), range(len(numbers))).to_numpy()
+    np.add.at(observed, (month, area), rows["Count"].to_numpy())
     observed, surface = observed.clip(0), np.tile(shapely.area(outlines), (len(months), 1))
     return Panel(observed, expected_counts(observed, surface), touching(outlines, 3, corners=False).edges)
 

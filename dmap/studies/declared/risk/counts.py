@@ -84,14 +84,18 @@ def _known(table: AreaTable) -> np.ndarray:
     return is_known if table.exposure is None else is_known & (table.exposure > 0) & np.isfinite(table.exposure)
 
 
+def _never(is_so: np.ndarray) -> np.ndarray:
+    return is_so.sum(axis=1) == 0
+
+
 def _with_data(table: AreaTable, needs_events: bool) -> AreaTable:
     """Without the areas and periods that have nothing to model. A gap in one area's series reads "no data"."""
     if table.exposure is not None:
         remedy = "A rate needs an exposure; another, such as parcels or surface, would keep them." * bool(table.layer)
-        table = table.without(~(table.exposure > 0).any(axis=1), f"No {table.exposure_label}", remedy)
+        table = table.without(_never(table.exposure > 0), f"No {table.exposure_label}", remedy)
     for label in table.variables:
-        table = table.without(~np.isfinite(table.variables[label]).any(axis=1), f"Missing {label}")
-    table = table.without(~_known(table).any(axis=1), f"Missing {table.y_label}")
+        table = table.without(_never(np.isfinite(table.variables[label])), f"Missing {label}")
+    table = table.without(_never(_known(table)), f"Missing {table.y_label}")
     if len(table.names) < 2:
         raise Refusal(" ".join(["Areas are compared with each other, so at least two are needed.", *table.left_out]))
     is_known = _known(table)
@@ -101,7 +105,7 @@ def _with_data(table: AreaTable, needs_events: bool) -> AreaTable:
             " ".join([f"There is nothing to model: every count of {table.y_label} is zero.", *table.left_out])
         )
 
-    notes, kept = list(table.left_out), events > 0 if needs_events else is_known.any(axis=0)
+    notes, kept = list(table.left_out), events > 0 if needs_events else ~_never(is_known.T)
     if gaps := int((~is_known).sum()):
         held = np.nansum(table.y[~is_known])
         notes.append(
@@ -120,7 +124,7 @@ def _with_data(table: AreaTable, needs_events: bool) -> AreaTable:
         variables={label: values[:, kept] for label, values in table.variables.items()},
         left_out=notes,
     )
-    return table.without(~_known(table).any(axis=1), f"Missing {table.y_label}")
+    return table.without(_never(_known(table)), f"Missing {table.y_label}")
 
 
 def _basis(table: AreaTable, given: str, one_rate: bool) -> str:

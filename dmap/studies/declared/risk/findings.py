@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,7 +27,7 @@ _SOURCES = {
 
 def of(counts: Counts, fit: Fit, standing: pl.DataFrame, parameters: pl.DataFrame, checks: Sequence[Table]) -> Findings:
     table = counts.table
-    figures = {
+    figures: dict[str, Any] = {
         "converged": fit.converged,
         "rhat": fit.rhat if np.isfinite(fit.rhat) else None,
         "ess": fit.ess,

@@ -3,20 +3,16 @@
 from dataclasses import replace
 
 from analysis.risk import comparison, fitting
-from analysis.risk.fitting import Fit
 from analysis.risk.graph import TooDense
-from analysis.risk.model import Model
 from dmap.errors import Refusal
 from dmap.outputs.kinds import Output, Result, Table
 from dmap.studies.areas import showing
 from dmap.studies.declaration import Inputs
+from dmap.studies.declared.risk import checking, findings, form, pictures, tables
 from dmap.studies.declared.risk import counts as counting
-from dmap.studies.declared.risk import findings, form, pictures, tables
-from dmap.studies.declared.risk.counts import Counts
 
 MOST_CELL_ITERATIONS = 200_000_000  # by default: a few minutes
 MOST_MAPPED = 36
-CHECK_ITERATIONS = 2000  # a check that needs more is shown as unconverged
 
 
 def run(inputs: Inputs) -> Result:
@@ -31,18 +27,14 @@ def run(inputs: Inputs) -> Result:
         raise Refusal(f"Maps of every period are kept for up to {MOST_MAPPED} periods. Keep those of the one shown.")
     model = form.model_of(values).on(counts.panel)
     most = values["iterations"] or min(MOST_CELL_ITERATIONS // counts.panel.observed.size, fitting.MOST_ITERATIONS)
-    has_checks = values["checks"] == "all"
+    simpler = [comparison.Variant(tables.named(one), one) for one in comparison.ladder(model)]
+    others = comparison.sensitivity(model)
+    wanted = [*others, *simpler] if values["checks"] == "all" else []  # the slowest first
     try:
-        fit = fitting.fit(
-            counts.panel,
-            model,
-            inputs.seed,
-            most_iterations=most,
-            progress=lambda share: inputs.progress(0.08 + share * (0.32 if has_checks else 0.8), "Fitting the model"),
-        )
+        fit, found = checking.fit_beside(counts.panel, model, wanted, inputs.seed, most, inputs.progress)
     except TooDense:
         raise Refusal("The areas have too many neighbours for this model. Use those that share a border.") from None
-    rungs, variants = _checks(inputs, counts, model) if has_checks and fit.converged else ([], {})
+    rungs, variants = found[len(others) :], dict(zip((one.label for one in others), found, strict=False))
 
     inputs.progress(0.9, "Drawing the maps")
     risk, standing, trend = tables.risk(counts, fit), tables.standing(counts, fit), tables.trend(counts, fit)
@@ -61,17 +53,3 @@ def run(inputs: Inputs) -> Result:
     if not fit.converged:
         outputs = tables.unconverged(outputs)
     return Result(findings.of(counts, fit, standing.frame, parameters.frame, checks), outputs)
-
-
-def _checks(inputs: Inputs, counts: Counts, model: Model) -> tuple[list[Fit], dict[str, Fit]]:
-    simpler = [comparison.Variant(tables.named(one), one) for one in comparison.ladder(model)]
-    others, fits = comparison.sensitivity(model), []
-    every = [*simpler, *others]
-    for at, (label, one, dispersion) in enumerate(every):
-
-        def progress(share: float, at: int = at, label: str = label) -> None:
-            inputs.progress(0.4 + 0.5 * (at + share) / len(every), f"Checking it against: {label}")
-
-        options = {"keep_risks": False, "dispersion": dispersion, "most_iterations": CHECK_ITERATIONS}
-        fits.append(fitting.fit(counts.panel, one, inputs.seed + 1 + at, progress=progress, **options))  # type: ignore[arg-type]
-    return fits[: len(simpler)], {one.label: fit for one, fit in zip(others, fits[len(simpler) :], strict=True)}

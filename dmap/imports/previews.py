@@ -88,7 +88,9 @@ def _of_others(sample: pl.DataFrame) -> dict[str, kinds.Output]:
         lines = shapely.get_parts([shape.boundary if shape.area else shape for shape in simple])
         lines = lines[shapely.get_num_coordinates(lines).cumsum() <= MOST_VERTICES]
         shown["map"] = (
-            description.with_outline("In this file", shapely.multilinestrings(lines)) if len(lines) else description
+            description.with_outline("In this file", shapely.MultiLineString(list(lines)))
+            if len(lines)
+            else description
         )
     return shown
 

@@ -3,6 +3,7 @@
 from datetime import date
 
 import pytest
+import shapely
 from django.http import QueryDict
 
 from dmap.accounts.models import FULL_CLEARANCE, Clearance
@@ -23,7 +24,7 @@ def test_each_key_selects_what_it_says_and_survives_a_url(demo):
     beats = dict(Membership.objects.filter(layer__name="beats").values_list("location", "area__name"))
     some = next(record for record in records if record.location.lon and record.kind == "incidents")
     beat, lon, lat = beats[some.location_id], some.location.lon, some.location.lat
-    square = f"POLYGON(({lon - 0.002} -80,{lon + 0.002} -80,{lon + 0.002} {lat + 0.001},{lon - 0.002} {lat + 0.001},{lon - 0.002} -80))"
+    square = shapely.box(lon - 0.002, -80, lon + 0.002, lat + 0.001).wkt
     conditions = {
         "category=BURGLARY": lambda r: "Burglary" in codes[r.codeset_id].categories,
         "category=violent": lambda r: "violent" in codes[r.codeset_id].groups,

@@ -93,7 +93,7 @@ def test_a_cancelled_run_has_no_result(client_as, work):
 
 
 def test_the_command_refuses_a_wrong_name_or_folder_before_it_runs(dmap, tmp_path):
-    with pytest.raises(Refusal, match="Choose from: .*aoristic"):
+    with pytest.raises(Refusal, match=r"Choose from: .*aoristic"):
         dmap("analyze", "aorist", "--out", tmp_path)
     with pytest.raises(Refusal, match="cannot be made"):
         dmap("analyze", "aoristic", "--out", tmp_path / "incidents.csv")

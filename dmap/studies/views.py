@@ -63,6 +63,8 @@ def form(request: HttpRequest, name: str) -> HttpResponse:
 @require_POST
 def forget_operation(request: HttpRequest, operation_id: int) -> HttpResponse:
     operation = get_object_or_404(Operation, id=operation_id)
+    if not operation.opens_for(signed_in(request).clearance):
+        raise Http404
     with transaction.atomic():
         audit.log(request, "remove operation", f"operation {operation.id}", text=operation.name)
         operation.delete()

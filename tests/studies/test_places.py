@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from dmap.accounts.models import AuditEntry
+from dmap.accounts.models import AuditEntry, Clearance
 from dmap.agency import projection, revisions
 from dmap.demo import loading
 from dmap.demo.city import generate
@@ -156,7 +156,7 @@ def test_days_without_data_enter_no_comparison(halved, study):
     assert found["figures"]["days"] == {"before": 20, "after": 16} and found["figures"]["control"]["after"] == 16
     with pytest.raises(Refusal, match="Later is recorded, but it cannot be evaluated"):
         study("displacement", "operation=Later", "area=beats:West", "from=2024-02-07")
-    assert Operation.named("later")
+    assert Operation.named("later", Clearance())
 
 
 def test_an_operation_is_changed_only_when_asked_and_keeps_its_ground(halved, study, dmap, tmp_path):
@@ -188,6 +188,22 @@ def test_an_operation_on_the_pages_shows_only_what_the_reader_may_see(halved, cl
     analyst.post(f"/studies/operations/{Operation.objects.get().id}/remove/")
     assert not Operation.objects.exists() and analyst.get(again).status_code == 200
     assert AuditEntry.objects.filter(action__endswith=" operation").count() == 2
+
+
+def test_an_operation_that_names_a_restricted_code_is_hidden_without_that_clearance(load, client_as):
+    load(incidents((0, WEST, "")) + f"\n1,{FIRST},RAPE OF CHILD X9,{WEST},", beats=True)
+    plain, cleared = client_as("analyst"), client_as("analyst", sees_restricted=True)
+    url, given = "/studies/displacement/", {"area": "beats:West", "from": "2024-01-21"}
+    for name, category in (("Lantern", "RAPE OF CHILD X9"), ("Sweep", "Burglary")):
+        assert cleared.post(url, given | {"operation": name, "category": category}).status_code == 302
+    hidden = Operation.objects.get(name="Lantern")
+    assert "Lantern" in cleared.get(url).text and "X9" in cleared.get(url, {"operation": "Lantern"}).text
+    for page in (plain.get(url).text, plain.get(url, {"operation": "Other"}).text):
+        assert "Sweep" in page and "Lantern" not in page and "X9" not in page
+    assert "X9" not in plain.get(url, {"operation": "Lantern"}).text
+    assert "is already recorded" in plain.post(url, given | {"operation": "Lantern", "replace": "yes"}).text
+    assert plain.post(f"/studies/operations/{hidden.id}/remove/").status_code == 404
+    assert Operation.objects.get(name="Lantern").settings == hidden.settings
 
 
 def test_what_cannot_be_done_is_refused_with_its_reason(halved, study):

@@ -43,7 +43,7 @@ class Form(StudyForm):
 
     def __init__(self, query: QueryDict, *, clearance: Clearance) -> None:
         query = query.copy()
-        self.recorded = Operation.named(query.get("operation", ""))
+        self.recorded = Operation.named(query.get("operation", ""), clearance)
         if self.recorded and query.get("recall") != "no":
             overridden = {key for keys in _TOGETHER if query.keys() & keys for key in keys} | query.keys()
             for key, texts in _settings(self.recorded).items():
@@ -88,7 +88,7 @@ class Form(StudyForm):
         needed = "Give the operation's first day (from) and its target (area, or within for a drawn shape)."
         if self.recorded or not self.cleaned_data["operation"]:
             return needed
-        names = ", ".join(Operation.objects.values_list("name", flat=True)[:20]) or "none yet"
+        names = ", ".join(one.name for one in Operation.visible_to(self.clearance)[:20]) or "none yet"
         return f'No operation is named "{self.cleaned_data["operation"]}". {needed} Those recorded are: {names}.'
 
     def _check_control(self) -> None:
@@ -114,7 +114,7 @@ class Form(StudyForm):
                 operation.save()
                 audit.log(actor, "record operation", f"operation {operation.id}", text=name)
         except IntegrityError:
-            raise Refusal(f'An operation named "{name}" has just been recorded. Give another name.') from None
+            raise Refusal(f'An operation named "{name}" is already recorded. Give another name.') from None
 
     def resolved(self) -> dict[str, list[str]]:
         """Running it again never changes the record unasked."""
@@ -130,7 +130,7 @@ class Form(StudyForm):
         return sections | {
             "filters": filters,
             "filters_are_set": any(field.value() for field in filters),
-            "operations": Operation.objects.all(),
+            "operations": Operation.visible_to(self.clearance),
             "outlines": {key: self._outline(key) for key in ("within", "control_within")},
         }
 

@@ -48,6 +48,11 @@ def test_on_a_page_text_stays_text_and_no_data_is_not_zero(one):
     assert "no data" in page
 
 
+def test_large_numbers_have_fewer_decimals_on_a_page():
+    page = output(Table("t", "T", pl.DataFrame({"value": [-122.4194, -1234.567, 2345678.9]})))
+    assert all(f">{text}<" in page for text in ("-122.419", "-1,234.6", "2,345,679"))
+
+
 def test_bars_stand_on_zero_in_proportion():
     assert scales.ticks(CHART) == [-2, 0, 2, 4, 6]  # so zero is 75% of the way down
     assert 'd="M3.333,75.0V100.0h26.667V75.0zM70.000,75.0V0.0h26.667V75.0z"' in output(CHART)

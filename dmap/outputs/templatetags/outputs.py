@@ -34,6 +34,8 @@ def _cell(value: object) -> str:
             return "no data"
         case bool():
             return "yes" if value else "no"
+        case float() if abs(value) >= 1000:  # no lower, since a longitude needs its decimals
+            return f"{value:,.1f}" if abs(value) < 100_000 else f"{value:,.0f}"
         case float():
             return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:,.3f}"
     return str(value)

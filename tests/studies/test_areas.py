@@ -16,6 +16,8 @@ from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.jobs.models import Run
+from dmap.records.coverage import State
+from dmap.records.models import Coverage
 from dmap.records.selection import Selection
 from dmap.studies import areas, declared
 from dmap.studies.declaration import Inputs
@@ -117,6 +119,17 @@ def test_a_small_town_is_tabulated_as_by_hand(db, dmap, tmp_path):
             table_of(*settings)
     with pytest.raises(Refusal, match="covers no whole year"):
         table_of(period="year")
+
+
+def test_a_variable_whose_feed_fades_in_one_period_is_refused(load, dmap, tmp_path):
+    days = np.arange("2024-01-15", "2024-04-20", dtype="M8[D]")
+    lines = (f"{n},{day} 12:00,Theft,-87.71,41.81" for n, day in enumerate(days, 1))
+    load("\n".join(["id,start,category,lon,lat", *lines]), beats=True)
+    dmap("import", "calls", tmp_path / "incidents.csv", "--source", "dispatch")
+    assert table_of("records=incidents", "x=calls", period="month").x.sum() == 29 + 31
+    Coverage.objects.filter(kind="calls", month="2024-03-01").update(state=State.DROP)
+    with pytest.raises(Refusal, match='"all calls" has no complete data for 1 Mar 2024 to 31 Mar 2024'):
+        table_of("records=incidents", "x=calls", period="month")
 
 
 def test_the_demos_poverty_effect_is_recovered_and_hidden_records_are_not_counted(demo):

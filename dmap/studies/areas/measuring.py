@@ -100,6 +100,9 @@ class Ground:
         covered = coverage.of(chosen)
         spans = [] if has_dates else [(one.first or date.min, one.last or date.max) for one in self.periods]
         lacking = [span for span in spans if not covered.is_whole(*span)]
+        if self.is_by_period and spans and not lacking:  # a feed that fades or stops for a time is no fall
+            sound = days.sound(chosen, (spans[0][0], spans[-1][1]), like=spans[0][0])
+            lacking = [span for span in spans if not any(a <= span[0] and span[1] <= b for a, b in sound)]
         if not covered.overlaps or (lacking and self.is_by_period):
             when = f" for {days.said(lacking[0])}" if lacking else ""
             raise Refusal(

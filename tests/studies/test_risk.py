@@ -102,6 +102,12 @@ def test_bad_input_is_refused_in_plain_words(ready, rows, setting, refusal):
         ready(f"area,observed,expected {rows}", setting or "seed=1")
 
 
+def test_iterations_that_could_take_hours_are_refused(ready):
+    rows = " ".join(f"{area},{period},1,1" for area in "ABCDEFGHIJ" for period in range(400))
+    with pytest.raises(Refusal, match="the limit is 500,000 iterations"):  # 2e9 / 4,000 area-periods
+        ready(f"area,period,observed,expected {rows}", "iterations=1000000")
+
+
 def test_the_demos_planted_risks_are_recovered(demo, study):
     found = study("risk", "layer=tracts", HOME, "checks=none", "maps=every", "period=year", "seed=1")
     rows = found["risk"].with_columns(planted=pl.col("area").cast(str).replace_strict(demo.truth.tract_risk))

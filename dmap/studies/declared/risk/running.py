@@ -12,6 +12,7 @@ from dmap.studies.declared.risk import checking, findings, form, pictures, table
 from dmap.studies.declared.risk import counts as counting
 
 MOST_CELL_ITERATIONS = 200_000_000  # by default: a few minutes
+MOST_ASKED_CELL_ITERATIONS = 10 * MOST_CELL_ITERATIONS
 MOST_MAPPED = 36
 
 
@@ -27,6 +28,8 @@ def run(inputs: Inputs) -> Result:
         raise Refusal(f"Maps of every period are kept for up to {MOST_MAPPED} periods. Keep those of the one shown.")
     model = form.model_of(values).on(counts.panel)
     most = values["iterations"] or min(MOST_CELL_ITERATIONS // counts.panel.observed.size, fitting.MOST_ITERATIONS)
+    if most > (limit := MOST_ASKED_CELL_ITERATIONS // counts.panel.observed.size):
+        raise Refusal(f"With these areas and periods the limit is {limit:,} iterations. Give fewer, or leave it blank.")
     simpler = [comparison.Variant(tables.named(one), one) for one in comparison.ladder(model)]
     others = comparison.sensitivity(model)
     wanted = [*others, *simpler] if values["checks"] == "all" else []  # the slowest first

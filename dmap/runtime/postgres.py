@@ -115,6 +115,7 @@ class Postgres(Server):
             settings["dynamic_shared_memory_type"] = "sysv"  # a container's 64 MB is too little for parallel joins
         if not self.durable:
             settings |= {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
+            settings["autovacuum"] = "off"  # the owner may not end its workers, and so could not drop a database
         return settings
 
     def _create_cluster(self) -> None:

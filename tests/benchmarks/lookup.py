@@ -5,6 +5,7 @@ import http.client
 import json
 import random
 import time
+from contextlib import ExitStack
 from urllib.parse import urlencode
 
 import numpy as np
@@ -54,29 +55,31 @@ def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench lookup", description=__doc__)
     parser.add_argument("--records", type=int, nargs="+", default=[1_000_000, 10_000_000], help="of each city")
     parser.add_argument("--requests", type=int, default=200, help="for each line")
-    options, first = parser.parse_args(argv), None
-    for records in options.records:
-        with cities.copy_of_city(records) as folder, serving(folder) as site:
-            print(f"{records:,} records")
-            slowest = report(site, options.requests, first)
-        first = first or slowest
+    options = parser.parse_args(argv)
+    with ExitStack() as stack:
+        folders = [stack.enter_context(cities.copy_of_city(records)) for records in options.records]
+        report([stack.enter_context(serving(folder)) for folder in folders], options.records, options.requests)
     return 0
 
 
-def report(site, requests, first=None):
-    """Print a line for each kind of request, and return their 95th percentiles."""
-    known = json.loads(site.dmap("shell", "-v0", "-c", PREPARE))
-    print(
-        f"The busiest address has {known['its_records']:,} records; reading them all takes {known['unread_s']:.2f} s."
-    )
-    print(f"{'':44}{'median ms':>10}{'95% ms':>8}{'target':>8}" + (f"{'growth':>8}{'target':>8}" if first else ""))
-    slowest = {}
-    for name, target, cookie, paths in lines(known, requests + requests // 4):
-        median, slowest[name] = np.percentile(timed(site, cookie, paths)[requests // 4 :], [50, 95])  # once warm
-        growth = f"{slowest[name] / first[name]:8.2f}{MOST_GROWTH:8}" if first else ""
-        is_met = slowest[name] <= MOST_GROWTH * first[name] if first else slowest[name] < target
-        print(f"{name:44}{median:10.1f}{slowest[name]:8.1f}{target:8}{growth}{'' if is_met else '  missed'}")
-    return slowest
+def report(sites, sizes, requests):
+    """The cities take turns, request by request, so that a machine whose speed drifts treats them alike."""
+    cities_lines = []
+    for site, size in zip(sites, sizes, strict=True):
+        known = json.loads(site.dmap("shell", "-v0", "-c", PREPARE))
+        print(
+            f"Of {size:,} records the busiest address has {known['its_records']:,}, read in {known['unread_s']:.2f} s."
+        )
+        cities_lines.append(lines(known, requests + requests // 4))
+    print(f"{'Median and 95th percentile, ms':44}{'target':>7}" + "".join(f"{size:16,}" for size in sizes) + "  growth")
+    for line in zip(*cities_lines, strict=True):
+        name, target = line[0][:2]
+        turns = zip(*(timed(site, *asked[2:]) for site, asked in zip(sites, line, strict=True)), strict=True)
+        medians, slowest = np.percentile(list(turns)[requests // 4 :], [50, 95], axis=0)  # once warm
+        figures = "".join(f"{median:9.1f}{slow:7.1f}" for median, slow in zip(medians, slowest, strict=True))
+        growth = slowest[-1] / slowest[0]
+        is_met = slowest[0] < target and growth <= MOST_GROWTH
+        print(f"{name:44}{target:7}{figures}{growth:8.2f}{'' if is_met else '  missed'}")
 
 
 def lines(known, count):
@@ -107,13 +110,11 @@ def lines(known, count):
 
 def timed(site, cookie, paths):
     connection = http.client.HTTPConnection(site.url.removeprefix("http://"))
-    milliseconds = []
     for path in paths:
         began = time.perf_counter()
         connection.request("GET", path, headers={"Cookie": cookie, "Accept-Encoding": "gzip"})
         response = connection.getresponse()
         response.read()
-        milliseconds.append(1000 * (time.perf_counter() - began))
+        yield 1000 * (time.perf_counter() - began)
         assert response.status == 200, f"{path} answered {response.status}"
     connection.close()
-    return milliseconds

@@ -1,5 +1,6 @@
 """Generated cities of Milwaukee's size, built once and kept in DMAP's cache folder."""
 
+import os
 import shutil
 import sys
 from contextlib import contextmanager
@@ -66,4 +67,6 @@ def city_folder(records):
 def copy_of_city(records):
     source = city_folder(records)
     with TemporaryDirectory(dir=source.parent) as scratch:
-        yield Path(shutil.copytree(source, Path(scratch) / "data"))
+        copy = Path(shutil.copytree(source, Path(scratch) / "data"))
+        os.sync()  # or each timed commit would wait behind gigabytes of the copy
+        yield copy

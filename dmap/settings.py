@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_htmx",
     "leaflet",
+    "ninja",
     "pgtrigger",
     "dmap.agency",
     "dmap.accounts",
@@ -43,6 +44,9 @@ INSTALLED_APPS = [
     "dmap.lookup",
     "dmap.review",
     "dmap.reports",
+    "dmap.sealing",
+    "dmap.backups",
+    "dmap.api",
     "dmap.demo",
 ]
 MIDDLEWARE = [

@@ -39,4 +39,7 @@ urlpatterns = [
     path("geocoding/", include("dmap.review.urls")),
     path("reports/", include("dmap.reports.weekly.urls")),
     path("reports/", include("dmap.reports.urls")),
+    path("sealing/", include("dmap.sealing.urls")),
+    path("backups/", include("dmap.backups.urls")),
+    path("api/", include("dmap.api.urls")),
 ]

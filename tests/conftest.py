@@ -146,13 +146,14 @@ def client_as():
     from django.test import Client
 
     from dmap.accounts.models import User
+    from tests.signing_in import sign_in_client
 
     numbers = itertools.count(1)
 
     def sign_in(role, **clearance):
         client = Client()
         client.user = User.objects.create(username=f"{role}{next(numbers)}", role=role, **clearance)
-        client.force_login(client.user)
+        sign_in_client(client, client.user)
         return client
 
     return sign_in

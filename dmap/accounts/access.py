@@ -17,6 +17,7 @@ from dmap.errors import Refusal
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 PUBLIC = "public"
+TOKEN = "token"
 LARGEST_UPLOAD = 8 << 30
 LARGEST_FORM = 2 << 20
 
@@ -28,6 +29,11 @@ def allow(role: Role) -> Callable[[View], View]:
 
 def public(view: View) -> View:
     return _open(view, PUBLIC)
+
+
+def by_token(view: View) -> View:
+    """Mark a view of the API, which checks a token itself before it reads the body."""
+    return _open(view, TOKEN)
 
 
 def _open(view: View, rule: str) -> View:
@@ -43,12 +49,12 @@ def signed_in(request: HttpRequest) -> User:
 class AccessMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, view: Callable, args: Any, kwargs: Any) -> HttpResponse | None:
         rule = getattr(view, "open_to", None)
-        may_upload = rule in (Role.ANALYST, Role.ADMIN)
+        may_upload = rule in (Role.ANALYST, Role.ADMIN, TOKEN)
         size, limit = request.headers.get("Content-Length", ""), LARGEST_UPLOAD if may_upload else LARGEST_FORM
         if size.isdecimal() and int(size) > limit:
             message = f"That is over the limit of {filesizeformat(limit)}. Compress the file, or split it by year."
             return render(request, "refusal.html", {"message": message}, status=413)
-        if rule == PUBLIC:
+        if rule in (PUBLIC, TOKEN):
             return None
         if not isinstance(request.user, User):
             if "HX-Request" in request.headers:

@@ -17,13 +17,15 @@ OPEN_TO = {
     "maps:* lookup:* reports:address reports:school-zone reports:made "
     "weekly:index weekly:pack weekly:pdf weekly:workbook weekly:picture",
     "analyst": "jobs:runs maps:download records:export studies:* review:* weekly:*",
-    "admin": "accounts:accounts accounts:account accounts:audit imports:*",
+    "admin": "accounts:accounts accounts:account accounts:audit imports:* sealing:* backups:*",
 }
 RULES = {name: role for role, names in OPEN_TO.items() for name in names.split()}
 
 
 def routes(resolver=None, prefix="/", space=""):
     for entry in (resolver or get_resolver()).url_patterns:
+        if isinstance(entry, URLResolver) and entry.namespace == "api":
+            continue  # tests/api walks these, with tokens
         if isinstance(entry, URLResolver):
             yield from routes(entry, prefix + str(entry.pattern), f"{entry.namespace}:")
         else:

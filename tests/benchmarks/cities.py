@@ -15,6 +15,7 @@ from dmap.runtime.programs import cache_folder
 from dmap.runtime.services import running
 from tests.sites import command
 
+SEED = 2  # not the seed that the code was tuned on
 SIZE = 15  # about 310,000 addresses
 TODAY = date(2026, 7, 1)
 RECORD_KINDS = ("calls", "incidents", "arrests", "persons")
@@ -38,7 +39,7 @@ def extracts(records):
     def write(folder):
         geolibs.load()
         lines = []
-        for one in generate(1, TODAY, records, SIZE).write(folder):
+        for one in generate(SEED, TODAY, records, SIZE).write(folder):
             flags = {"--layer": one.layer, "--source": one.source, "--crs": one.crs}
             lines.append("\t".join([one.kind, one.path.name, *(f"{k}={v}" for k, v in flags.items() if v)]))
         (folder / "order").write_text("\n".join(lines))

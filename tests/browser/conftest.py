@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests import chromium
+from tests.signing_in import sign_in_page
 from tests.sites import serving
 
 expect.set_options(timeout=60_000)
@@ -47,11 +48,7 @@ def visit(browser):
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on("response", lambda answer: answer.status >= 500 and faults.append(f"{answer.status} {answer.url}"))
         page.on("request", lambda sent: sent.url.startswith((site.url, "data:", "blob:")) or faults.append(sent.url))
-        page.goto("/sign-in/")
-        page.get_by_label("User name").fill(name)
-        page.get_by_label("Password").fill(site.passwords[name])
-        page.get_by_role("button", name="Sign in").click()
-        expect(page.locator(".menu summary")).to_have_text(name)
+        sign_in_page(page, site, name)
         return page
 
     yield sign_in

@@ -1,0 +1,1 @@
+"""Backups: the command, the run and its schedule."""

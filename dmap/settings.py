@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 
 import dj_database_url
@@ -29,7 +30,6 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_htmx",
     "leaflet",
-    "ninja",
     "pgtrigger",
     "dmap.agency",
     "dmap.accounts",
@@ -109,7 +109,9 @@ SCRATCH = folder.subfolder(folder.subfolder(DATA, "cache"), "scratch") if DATA.i
 FILE_UPLOAD_TEMP_DIR = SCRATCH if DATA.is_dir() else None
 INCOMING = Path(os.environ.get("DMAP_INCOMING") or DATA / "incoming")
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_ASSETS / "static"]
+# As an installed app, ninja would slow the start of every command. Only its files for the API's reference are needed.
+_NINJA = Path(str(getattr(find_spec("ninja"), "origin", ""))).parent
+STATICFILES_DIRS = [_ASSETS / "static", _NINJA / "static"]
 WHITENOISE_USE_FINDERS = True
 LEAFLET_CONFIG: dict[str, object] = {"TILES": []}
 

@@ -49,7 +49,7 @@ def log(actor: Actor | HttpRequest, action: str, subject: str = "", *, text: str
             who=actor.name, origin=_storable(actor.origin), action=action, subject=_storable(subject), outcome=outcome
         )
         if text:
-            AuditText.objects.create(entry=entry, text=_storable(text))
+            AuditText.objects.create(entry=entry, text=_storable(text), is_restricted=actor.clearance.restricted)
 
 
 def _storable(text: str) -> str:

@@ -46,6 +46,7 @@ INSTALLED_APPS = [
     "dmap.reports",
     "dmap.sealing",
     "dmap.backups",
+    "dmap.staff",
     "dmap.api",
     "dmap.demo",
 ]
@@ -123,10 +124,13 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign-in"
 LOGIN_REDIRECT_URL = "home"
 SESSION_COOKIE_AGE = 12 * 3600
+SESSION_EXPIRE_AT_BROWSER_CLOSE = True
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, os.environ.get("DMAP_HOSTS", "").split(","))]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = os.environ.get("DMAP_HTTPS") == "1"
 SECURE_HSTS_SECONDS = 365 * 86400 if SESSION_COOKIE_SECURE else 0
+SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SESSION_COOKIE_SECURE
+SECURE_REDIRECT_EXEMPT = ["^health$"]  # a monitor may ask from behind the proxy
 BEHIND_PROXY = os.environ.get("DMAP_BEHIND_PROXY") == "1"
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if BEHIND_PROXY else None
 BASEMAP = basemap.named(os.environ)

@@ -29,6 +29,7 @@ urlpatterns = [
     path("", home, name="home"),
     path("health", health, name="health"),
     path("", include("dmap.accounts.urls")),
+    path("", include("dmap.staff.urls")),
     path("runs/", include("dmap.jobs.urls")),
     path("", include("dmap.outputs.urls")),
     path("records/", include("dmap.records.urls")),

@@ -1,10 +1,25 @@
 """The site, for gunicorn."""
 
+import logging
 import os
 from importlib import import_module
 
-from django.core.wsgi import get_wsgi_application
+import django
+from django.core.handlers.wsgi import WSGIHandler
+from django.http import HttpRequest, HttpResponseBase
+
+from dmap.runtime import logs, weblog
+
+
+class Site(WSGIHandler):
+    def get_response(self, request: HttpRequest) -> HttpResponseBase:
+        response = super().get_response(request)
+        request.META[weblog.ROUTE] = logs.route(request)
+        return response
+
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "dmap.settings"
-application = get_wsgi_application()
+django.setup(set_prefix=False)
+logging.captureWarnings(True)
+application = Site()
 import_module("dmap.urls")  # now, so that the first visitor does not wait for it

@@ -1,5 +1,6 @@
 """The kinds of run. Each app declares its own in a module named `jobs`."""
 
+import datetime
 import sys
 import time
 from collections.abc import Callable
@@ -7,10 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
+from django.conf import settings
 from django.utils.module_loading import autodiscover_modules
 
 from dmap.accounts.models import Role
 from dmap.jobs.models import Run
+from dmap.runtime import faults
 
 QUIET_S = 0.25
 SHORT_S = 0.5  # a command that ends sooner shows no progress
@@ -33,6 +36,7 @@ class Work:
         if not is_new and time.monotonic() - self._reported < QUIET_S:
             return
         self.run.stage, self._reported = stage, time.monotonic()
+        faults.require_room(settings.DATA, settings.MEDIA_ROOT)
         if is_new and self.run.by_command and time.monotonic() - self._began > SHORT_S:
             print(f"{share:4.0%} {stage}", file=sys.stderr, flush=True)
         if (
@@ -51,6 +55,7 @@ class Work:
 
 
 Function = Callable[[Work], dict[str, Any]]
+Queue = Literal["imports", "studies", "quick"]  # "quick" is for what someone waits for, and never holds a study
 
 
 @dataclass(frozen=True)
@@ -59,21 +64,23 @@ class Kind:
     role: Role
     queue: str
     page: str | None
+    daily: datetime.time | None = None
 
 
 _KINDS: dict[str, Kind] = {}
 
 
 def job(
-    name: str, *, role: Role, queue: Literal["imports", "studies"], page: str | None = None
+    name: str, *, role: Role, queue: Queue, page: str | None = None, daily: datetime.time | None = None
 ) -> Callable[[Function], Function]:
     """Declare a function that returns a run's outputs, as JSON. After a crash it is called again with the same run.
 
-    `role` may open its runs, and `page` names the URL that shows one, given the run's id.
+    `role` may open its runs, and `page` names the URL that shows one, given the run's id. With `daily` it runs by
+    itself at that time on the agency's clock, with full clearance and no parameters.
     """
 
     def declare(function: Function) -> Function:
-        _KINDS[name] = Kind(function, role, queue, page)
+        _KINDS[name] = Kind(function, role, queue, page, daily)
         return function
 
     return declare

@@ -1,9 +1,12 @@
 """Starting, claiming and finishing runs. The database is the truth; Celery only says which run to look at."""
 
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -15,11 +18,13 @@ from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.jobs import kinds
 from dmap.jobs.models import Run
+from dmap.runtime import faults
 
 RUN_LOCKS = 2
 MOST_ATTEMPTS = 3
 MESSAGE_LIFE_S = 60  # the sweep sends a waiting run again, so old messages need not pile up
 OPEN = (Run.Status.QUEUED, Run.Status.RUNNING)
+logger = logging.getLogger(__name__)
 
 
 def submit(kind: str, title: str, actor: Actor, parameters: dict[str, Any]) -> Run:
@@ -45,19 +50,38 @@ def run_here(kind: str, title: str, actor: Actor, parameters: dict[str, Any]) ->
 
 def execute(run_id: int) -> None:
     """A worker's part. A run that is over or in other hands is left alone, so redelivery is harmless."""
-    with _claimed(run_id) as run, suppress(Refusal, kinds.Cancelled):
-        if run:
-            _perform(run)
+    with _claimed(run_id) as run:
+        if run is None or _gave_up(run):
+            return
+        logger.info("Run %d (%s) starts, attempt %d", run.id, run.kind, run.attempts + 1)
+        began = time.monotonic()
+        try:
+            with suppress(Refusal, kinds.Cancelled):
+                _perform(run)
+        finally:
+            outcome = run.status if run.is_over else "interrupted"
+            logger.info("Run %d (%s) is %s after %.1f s", run.id, run.kind, outcome, time.monotonic() - began)
 
 
 def sweep() -> None:
     """Send again each run that nobody is working on, or end it if another try is pointless."""
     for run_id in Run.objects.filter(status__in=OPEN).order_by("id").values_list("id", flat=True):
         with _claimed(run_id) as run:
-            if run and (run.by_command or run.attempts >= MOST_ATTEMPTS):
-                _finish(run, Run.Status.FAILED, "The run was interrupted. Start it again.")
-        if run and not run.is_over:
-            _send(run)
+            if run is None or _gave_up(run):
+                continue
+        _send(run)
+
+
+def _gave_up(run: Run) -> bool:
+    """End a claimed run that nobody should try again."""
+    if run.kind not in kinds.every_kind():
+        _finish(run, Run.Status.FAILED, "This version of DMAP has no such run.")
+    elif run.by_command:
+        _finish(run, Run.Status.FAILED, "The run was interrupted. Start it again.")
+    elif run.attempts >= MOST_ATTEMPTS:
+        advice = "An admin should check the memory, the disk space and the logs; then start it again."
+        _finish(run, Run.Status.FAILED, f"The run was interrupted {run.attempts} times. {advice}")
+    return run.is_over
 
 
 def cancel(run: Run, actor: Actor) -> None:
@@ -112,6 +136,7 @@ def _perform(run: Run) -> None:
     try:
         if run.cancel_asked:
             raise kinds.Cancelled
+        faults.require_room(settings.DATA, settings.MEDIA_ROOT)
         run.outputs = kinds.kind(run.kind).function(kinds.Work(run))
     except Refusal as refusal:
         _finish(run, Run.Status.FAILED, str(refusal))
@@ -121,9 +146,16 @@ def _perform(run: Run) -> None:
         raise
     except Exception as error:
         # With the connection went the claim and the transaction, so the run is lost, and the sweep's to repeat.
-        if isinstance(error, DatabaseError | InterfaceError) and _connection_is_lost():
-            raise Refusal("The database stopped during the run. Start it again.") from error
-        cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+        fault = faults.explain(error)
+        if _connection_is_lost() or (fault in (faults.NO_DATABASE, faults.NO_REDIS) and not run.by_command):
+            logger.info("Run %d was cut off: %s", run.id, error)
+            raise Refusal(fault or faults.NO_DATABASE) from error
+        if fault:
+            logger.info("Run %d failed: %s", run.id, error)
+            with suppress(DatabaseError):  # with no room even for that, the sweep ends it later
+                _finish(run, Run.Status.FAILED, fault)
+            raise Refusal(fault) from error
+        cause = (isinstance(error, OSError) and error.strerror) or type(error).__name__
         _finish(run, Run.Status.FAILED, f"The run failed ({cause}). The worker's log has more.")
         raise
     _finish(run, Run.Status.DONE)
@@ -156,6 +188,21 @@ def _claimed(run_id: int) -> Iterator[Run | None]:
         yield Run.objects.filter(id=run_id, status__in=OPEN).first()
     finally:
         _unlock(run_id)
+
+
+@contextmanager
+def alone(name: bytes) -> Iterator[bool]:
+    """Says whether this is the only process, on any machine, inside a block with this name of up to 8 bytes."""
+    key = int.from_bytes(name)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_lock(%s)", [key])
+        is_alone = cursor.fetchone()[0]
+    try:
+        yield is_alone
+    finally:
+        if is_alone:
+            with suppress(DatabaseError, InterfaceError), connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
 
 
 def _try_lock(run_id: int) -> bool:

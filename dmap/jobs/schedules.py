@@ -5,13 +5,15 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from dmap.accounts import audit
 from dmap.accounts.audit import Actor
 from dmap.agency.models import Agency
 from dmap.jobs import kinds, runner
 from dmap.jobs.models import Schedule
+
+DAILY_LOCK = int.from_bytes(b"dmap-day")
 
 
 def next_due(schedule: Schedule, agency: Agency) -> datetime:
@@ -27,6 +29,17 @@ def _falls_on(schedule: Schedule, day: date) -> bool:
         return (day.isoweekday() - schedule.day) % 7 == 0
     last = calendar.monthrange(day.year, day.month)[1]
     return schedule.every == Schedule.Every.DAY or day.day == min(max(schedule.day, 1), last)
+
+
+@transaction.atomic
+def set_daily() -> None:
+    """Give a schedule to each kind of run that is declared as daily."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [DAILY_LOCK])  # two schedulers take turns
+    for name, kind in kinds.every_kind().items():
+        if kind.daily and not Schedule.objects.filter(kind=name, user=None).exists():
+            cleared = {"sees_restricted": True, "sees_persons": True}
+            Schedule.objects.create(kind=name, title=name.capitalize(), every="day", at=kind.daily, **cleared)
 
 
 @transaction.atomic
@@ -51,6 +64,6 @@ def _fault(schedule: Schedule) -> str:
     user, kind = schedule.user, kinds.every_kind().get(schedule.kind)
     if kind is None:
         return "This version of DMAP has no such run."
-    if user and not (user.is_active and user.holds(kind.role) and user.clearance.covers(schedule.clearance)):
+    if user and not (user.may_act and user.holds(kind.role) and user.clearance.covers(schedule.clearance)):
         return f"{user.username}, who set it, no longer has the role or the clearance for it."
     return ""

@@ -14,7 +14,7 @@ from dmap.errors import Refusal
 class Address:
     """The listening socket. It stays open while the web server restarts, so visitors wait and are not turned away."""
 
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, listen: bool = True) -> None:
         self.tls_files = _tls_files()
         self.behind_proxy = os.environ.get("DMAP_BEHIND_PROXY") == "1"
         self.https = bool(self.tls_files) or self.behind_proxy
@@ -30,8 +30,10 @@ class Address:
         self._own_name = self.names[0].lstrip(".").replace("*", "localhost") if self.https else own[0]
         if not self.https and self._own_name not in self.names:
             self.names.append(self._own_name)
-        self.socket = _listen(family, str(self._ip), port)
-        self.port = self.socket.getsockname()[1]
+        self.port = port
+        if listen:
+            self.socket = _listen(family, str(self._ip), port)
+            self.port = self.socket.getsockname()[1]
 
     def environ(self) -> dict[str, str]:
         return {"DMAP_HOSTS": ",".join(self.names)} | ({"DMAP_HTTPS": "1"} if self.https else {})
@@ -41,15 +43,15 @@ class Address:
             return f"https://{self._own_name}/ (point your proxy at port {self.port})"
         return f"{'https' if self.https else 'http'}://{self._own_name}:{self.port}/"
 
-    def health(self) -> int | None:
+    def health(self, seconds: float = 1) -> int | None:
         """The status that GET /health gives, if anything answers."""
         loopback = "127.0.0.1" if self._ip.version == 4 else "::1"
         place = (loopback if self._ip.is_unspecified else str(self._ip), self.port)
-        client = http.client.HTTPConnection(*place, timeout=1)
+        client = http.client.HTTPConnection(*place, timeout=seconds)
         if self.tls_files:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # the other end is our own socket
-            client = http.client.HTTPSConnection(*place, timeout=1, context=context)
+            client = http.client.HTTPSConnection(*place, timeout=seconds, context=context)
         headers = {"Host": self._own_name} | ({"X-Forwarded-Proto": "https"} if self.https else {})
         try:
             client.request("GET", "/health", headers=headers)

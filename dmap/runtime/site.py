@@ -12,17 +12,14 @@ from pathlib import Path
 from typing import IO
 
 from dmap.errors import Refusal
-from dmap.runtime import child, locks, logs
+from dmap.runtime import child, locks, logs, parts
 from dmap.runtime.address import Address
 from dmap.runtime.child import Child
 from dmap.runtime.folder import data_folder, subfolder
 from dmap.runtime.services import Services
 
-PYTHON = (sys.executable, "-P", "-m")
 START_S = 120
 RESTART_S = 5  # the least time between two starts of one program
-ACCESS_LOG = '%(h)s %(t)s "%(m)s %(U)s" %(s)s %(B)s %(M)s ms'  # no query string or referrer: they hold what was sought
-WORKER_KB = 1 << 20  # a worker that a job has grown past this is replaced afterwards, which returns the memory
 
 
 def serve(host: str, port: int, demo: bool, source: Path | None) -> None:
@@ -39,7 +36,7 @@ def serve(host: str, port: int, demo: bool, source: Path | None) -> None:
         # Passwords are shown only once, so they are shown even if the site then fails to start.
         with _printed_afterwards(folder) as held:
             _prepare(environ, folder, demo, held)
-            del environ["DMAP_OWNER_DATABASE_URL"]
+            parts.clear_scratch(folder)
             stack.enter_context(locks.exclusive(folder / "run" / "site.lock"))
             supervisor = Supervisor(services, address, environ)
             stack.callback(supervisor.stop)
@@ -53,15 +50,14 @@ class Supervisor:
     def __init__(self, services: Services, address: Address, environ: dict[str, str]) -> None:
         self._services = services
         self._address = address
-        self._environ = environ
-        self._commands = _commands(address)
-        self._logs = {name: logs.path(services.folder, name) for name in self._commands}
+        self._parts = {name: parts.launch(name, environ, address) for name in parts.PARTS}
+        self._logs = {name: logs.path(services.folder, name) for name in self._parts}
         self._children: dict[str, Child] = {}
         self._started: dict[str, float] = {}
 
     def start(self) -> None:
         """Return once the site answers."""
-        for name in self._commands:
+        for name in self._parts:
             self._launch(name)
         deadline = time.monotonic() + START_S
         while (status := self._address.health()) != 200:
@@ -70,7 +66,7 @@ class Supervisor:
                     raise Refusal(f'"{name}" did not start. {logs.last_words(self._logs[name])}')
             if status not in (None, 503) or time.monotonic() > deadline:
                 answer = f"status {status}" if status else f"no answer in {START_S} s"
-                raise Refusal(f"The site's health check gave {answer}. {logs.last_words(self._logs['site'])}")
+                raise Refusal(f"The site's health check gave {answer}. {logs.last_words(self._logs['web'])}")
             time.sleep(0.1)
 
     def watch(self) -> None:
@@ -85,7 +81,7 @@ class Supervisor:
             except (Refusal, OSError) as fault:  # a full disk, say: it may pass, so keep trying
                 if str(fault) != last_fault:
                     _say(last_fault := str(fault))
-            for log in self._logs["site"].parent.glob("*.log"):
+            for log in self._logs["web"].parent.glob("*.log"):
                 logs.trim(log)
 
     def stop(self) -> None:
@@ -101,32 +97,11 @@ class Supervisor:
                 self._launch(name)
 
     def _launch(self, name: str) -> None:
-        sockets = [self._address.socket.fileno()] if name == "site" else []
+        sockets = [self._address.socket.fileno()] if name == "web" else []
         with self._logs[name].open("ab") as log:
-            run = self._services.folder / "run"
-            self._children[name] = Child(self._commands[name], self._environ, run, log, log, keep_open=sockets)
+            run, part = self._services.folder / "run", self._parts[name]
+            self._children[name] = Child(part.command, part.environ, run, log, log, keep_open=sockets)
         self._started[name] = time.monotonic()
-
-
-def _commands(address: Address) -> dict[str, list[str]]:
-    processes = min(max(os.cpu_count() or 1, 2), 4)
-    # A threaded worker reports in from its main thread, so no request, however long its upload, counts as a hang.
-    site = [*PYTHON, "gunicorn", "dmap.wsgi", f"--bind=fd://{address.socket.fileno()}", "--no-control-socket"]
-    site += ["--worker-class=gthread", f"--workers={processes}", "--threads=8", "--timeout=120"]
-    site += ["--graceful-timeout=1", "--limit-request-line=8190"]
-    site += ["--access-logfile=-", f"--access-logformat={ACCESS_LOG}"]
-    if address.tls_files:
-        site += [f"--certfile={address.tls_files[0]}", f"--keyfile={address.tls_files[1]}"]
-    celery = [*PYTHON, "celery", "--app=dmap.celery", "--quiet"]
-    worker = [*celery, "worker", "--prefetch-multiplier=1", f"--max-memory-per-child={WORKER_KB}", "--loglevel=INFO"]
-    worker += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    return {
-        "site": site,
-        "imports": [*worker, "--queues=imports", "--hostname=imports@%h", "--concurrency=1"],
-        "studies": [*worker, "--queues=studies", "--hostname=studies@%h", f"--concurrency={processes}"],
-        # Schedules live in the database, so this keeps no file of its own that a crash could damage.
-        "scheduler": [*celery, "beat", "--scheduler=celery.beat:Scheduler"],
-    }
 
 
 @contextmanager
@@ -151,7 +126,7 @@ def _printed_afterwards(folder: Path) -> Iterator[IO[bytes]]:
 
 
 def _prepare(environ: dict[str, str], folder: Path, demo: bool, output: IO[bytes]) -> None:
-    process = Child([*PYTHON, "dmap", "prepare", *(["--demo"] if demo else [])], environ, folder / "run", output)
+    process = Child([*parts.PYTHON, "dmap", "prepare", *(["--demo"] if demo else [])], environ, folder / "run", output)
     try:
         status = process.wait()
     finally:

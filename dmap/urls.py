@@ -1,13 +1,12 @@
 """The site's routes. Each view names who may use it; see `accounts.access`."""
 
-from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import include, path
 
-from dmap.accounts.access import allow, public, signed_in
+from dmap.accounts.access import allow, signed_in
 from dmap.accounts.models import Role
-from dmap.agency.models import Agency
+from dmap.jobs import health_views
 
 LANDING = {Role.OFFICER: "lookup:search", Role.ANALYST: "maps:map", Role.ADMIN: "imports:status"}
 
@@ -17,17 +16,10 @@ def home(request: HttpRequest) -> HttpResponse:
     return redirect(LANDING[Role(signed_in(request).role)])
 
 
-@public
-def health(request: HttpRequest) -> HttpResponse:
-    """Answers only if the database and Redis do."""
-    Agency.current()
-    cache.get("health")
-    return HttpResponse("ok", content_type="text/plain")
-
-
+handler500 = health_views.server_error
 urlpatterns = [
     path("", home, name="home"),
-    path("health", health, name="health"),
+    path("health", health_views.monitor, name="health"),
     path("", include("dmap.accounts.urls")),
     path("", include("dmap.staff.urls")),
     path("runs/", include("dmap.jobs.urls")),

@@ -32,6 +32,9 @@ class Suggester:
         )
         self._texts = [start[0] for start in self._starts]
         self._directions = [split_street(street_words(label))[0] for label in index.labels]
+        self._undirected = [
+            (text, street) for text, skipped, street in self._starts if skipped or not self._directions[street]
+        ]
 
     def spots(self, reading: Reading) -> Iterator[Spot]:
         """Likeliest first. The caller stops when it has enough."""
@@ -69,11 +72,12 @@ class Suggester:
         return [street for _, _, street in sorted(found[: 4 * MOST_STREETS], key=lambda start: start[1] > 1)]
 
     def _begun_with_slip(self, typed: str) -> list[int]:
+        """`typed` has no direction, and is not compared with one: WALMART is no slip for W ALMA ST."""
         if len(typed) < 4 or typed[0].isdigit():
             return []
-        heads = [text[: len(typed)] for text in self._texts]
-        found = process.extract(typed, heads, scorer=OSA.distance, score_cutoff=1 + (len(typed) > 7), limit=30)
-        return [self._starts[position][2] for _, _, position in found]
+        heads = [text[: len(typed)] for text, _ in self._undirected]
+        found = process.extract(typed, heads, scorer=OSA.distance, score_cutoff=_most_slips(typed), limit=30)
+        return [self._undirected[position][1] for _, _, position in found]
 
     def _houses(self, number: Number, streets: list[int]) -> Iterator[Spot]:
         if not number.is_block:
@@ -107,8 +111,14 @@ class Suggester:
             if len(typed) >= 4 or name.startswith(typed):
                 yield from self._places[name]
         if not names and len(typed) >= 6:
-            for name, _, _ in process.extract(typed, self._place_names, scorer=OSA.distance, score_cutoff=2):
+            for name, _, _ in process.extract(
+                typed, self._place_names, scorer=OSA.distance, score_cutoff=_most_slips(typed)
+            ):
                 yield from self._places[name]
+
+
+def _most_slips(typed: str) -> int:
+    return 1 + (len(typed) > 7)
 
 
 def _spelled_ordinal(words: list[str]) -> str:

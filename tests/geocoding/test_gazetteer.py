@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geocoding import Gazetteer, Geobase, Precision, home_towns
-from tests.geocoding.town import build, layers, riverton
+from tests.geocoding.town import build, door, layers, riverton
 
 SAMPLES = ["14 Oak Street #2", "400 blk Oak St", "Second Av / Oak St", "651 OAK ST", "9900 5TH AVE", "14 MCKINLEY BL"]
 PIECES = """14 400 0 999999 1234567 14A 1/2 411-5 4XX 13-Nov ONE BLK N S W NORTH OAK ELM PINE 2ND 5 ST AVE HWY AND AT OF
@@ -129,6 +129,12 @@ def test_suggestions(typed, label):
     first = riverton().suggest(typed)[0]
     assert first.label == label
     assert riverton().geocode(first.label).key == first.key
+
+
+def test_a_word_is_no_slip_for_a_direction_a_name_and_a_type_run_together():
+    town = build(addresses=[door("14 W ALMA ST", 0.0, 0.0)], places=[{"name": "Woodys", "x": 5.0, "y": 5.0}])
+    assert town.suggest("walmart") == town.suggest("wendys") == []
+    assert [town.suggest(typed)[0].label for typed in ("alme", "w alme", "woodis")] == ["14 W ALMA ST"] * 2 + ["WOODYS"]
 
 
 def test_suggestions_keep_to_the_limit():

@@ -30,14 +30,16 @@ def start(form: PlaceForm, actor: Actor, how: Callable[..., Run]) -> Run:
 
 
 def write(name: str, settings: QueryDict, actor: Actor, out: Path) -> list[str]:
-    """For the command, which like every other has full clearance unless it is told otherwise."""
-    if FORMS[name] is DossierForm:
-        settings.setdefault("restricted", "yes")
+    """For the command."""
     run = start(FORMS[name](settings, clearance=actor.clearance), actor, runner.run_here)
     with files.whole(out) as draft:
         shutil.copyfile(files.of_run(run, run.outputs["download"]), draft)
-    warning = ["It includes restricted records. To leave them out, add --set restricted=no."]
-    return [*run.outputs["invented"], run.outputs["summary"], *warning * run.outputs["has_restricted"]]
+    said = [*run.outputs["invented"], run.outputs["summary"]]
+    if run.sees_restricted:
+        said.append(f"{RESTRICTED}.")
+    elif FORMS[name] is DossierForm:
+        said.append("Any restricted records are left out. To include them, add --set restricted=yes.")
+    return said
 
 
 @job(KIND, role=Role.OFFICER, queue="studies", page="reports:made")
@@ -49,7 +51,7 @@ def make(work: Work) -> dict[str, Any]:
         commands.checked(form)
         content = form.content()
         work.progress(0.5, "Setting the pages")
-        marking = RESTRICTED if content.has_restricted else ""
+        marking = RESTRICTED if run.sees_restricted else ""  # any count may hold one, even of other places
         document = pdf.Document(
             form.title, run.who, content.data_date, content.blocks, form.subject.label, marking, f"Run {run.id}"
         )
@@ -62,5 +64,5 @@ def make(work: Work) -> dict[str, Any]:
         "summary": " ".join(content.summary),
         "link": form.subject.site.link,
         "invented": [pdf.INVENTED] * form.agency.is_demo,
-        "has_restricted": content.has_restricted,
+        "has_restricted": run.sees_restricted,
     }

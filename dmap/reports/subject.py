@@ -30,7 +30,6 @@ class Content:
     summary: list[str]
     data_date: str
     blocks: list[pdf.Block]
-    has_restricted: bool = False
 
 
 @dataclass(frozen=True)

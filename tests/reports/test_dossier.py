@@ -103,7 +103,9 @@ def test_restricted_records_and_persons_leak_through_no_pdf(town, ask, client_as
     assert (seen(officer), seen(officer, "school-zone")) == before
     assert (seen(cleared, restricted="no"), seen(cleared, "school-zone")) == before
     assert officer.post("/reports/address/", given | {"restricted": "yes"}).status_code == 400
-    assert "RAPE" not in report("address", "address=100 Oak St", "restricted=no")
+    assert "RAPE" not in report("address", "address=100 Oak St")
+    # Nothing at 102 is restricted, but a record at 104 is, and that is one of the places that it is compared with.
+    assert "Includes restricted records" in report("address", "address=102 Oak St", "restricted=yes")
 
     run, said = ask("address", cleared, **given, restricted="yes")
     assert "24-0777" in said and "Includes restricted records" in said

@@ -15,7 +15,6 @@ from dmap.lookup.history import History
 from dmap.lookup.scopes import Scope
 from dmap.records import coverage
 from dmap.records.categories import Described
-from dmap.records.models import Record
 from dmap.records.selection import Selection
 from dmap.reports.subject import Subject
 
@@ -106,10 +105,3 @@ class Dossier:
         sums = Counter(dict(records.values_list("codeset").annotate(total=Sum("weight"))))
         codes = memory.described(self.agency, set(sums))
         return [(codes[id_], total) for id_, total in sums.most_common() if codes[id_].initiator == initiator]
-
-    def has_restricted(self) -> bool:
-        if not self.clearance.restricted:
-            return False
-        shown = {part.record.id for entry in self.entries for part in entry.parts}
-        shown |= set(self.scope.records(self.clearance, self.agency).values_list("id", flat=True))
-        return Record.objects.visible_to(Clearance()).filter(id__in=shown).count() < len(shown)

@@ -48,7 +48,7 @@ def content(dossier: Dossier) -> Content:
     ]
     through = [f"{DATA[sort]} through {pdf.day(one.through)}" for sort, one in dossier.covered.items() if one.through]
     data_date = f"Complete for {listed(through)}" if through else "No records have been imported"
-    return Content([*summary, *cautions], data_date, blocks, dossier.has_restricted())
+    return Content([*summary, *cautions], data_date, blocks)
 
 
 def _findings(dossier: Dossier) -> Iterator[str]:

@@ -39,6 +39,15 @@ def inputs(history: History, periods: range) -> tuple[NDArray, list[str], int]:
     return np.stack([*own.values(), *around.values()], axis=-1), [*own, *around], len(own)
 
 
+def compile_for(indicators: int) -> None:
+    """Fill numba's cache, in which each number of inputs has a network of its own: with land use, and without."""
+    for own in (3 + indicators, 1 + indicators):
+        width = 2 * own + 1
+        network.train(
+            network.Network.random(width, network.HIDDEN, 1, 0), np.ones((1, 1, width)), np.ones((1, 1)), most=0
+        )
+
+
 def run(history: History, holdout: range, seed: int, progress: Callable[[float], None]) -> Published:
     """Each method is trained once, on the periods just before the holdout."""
     length = min(history.lattice.periods_in(TRAINING_MONTHS), MOST_TRAINING_PERIODS)

@@ -42,6 +42,7 @@ class Study:
     purpose: str
     form: type[StudyForm]
     compute: Callable[[Inputs], Result]  # sees the database as it stood when it began; may raise a Refusal
+    place: int = 100  # in the list of studies; by default, last
     picker: Picker | None = None
     open_tables: tuple[str, ...] = ()  # the names of those that the page does not fold away
     page: str = "studies/result.html"  # or a template that extends it

@@ -1,6 +1,7 @@
 """What the forms of all studies share: defaults, the parameters that a run keeps, and the look of the page."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from itertools import groupby
 from typing import Any
 
@@ -142,11 +143,16 @@ class StudyForm(SelectionForm):
     def take_paths(cls, query: QueryDict) -> None:
         """The same for files that a command names. The site never calls this."""
 
+    @classmethod
+    def take_again(cls, query: QueryDict, clearance: Clearance) -> None:
+        """Take out of an earlier run's settings whatever has since been removed, or this clearance may not see."""
+
     def resolved(self) -> dict[str, list[str]]:
         """What a valid form was given, with its defaults spelt out, so that the run can be repeated."""
         given = {name: [text for text in texts if text.strip()] for name, texts in self.data.lists()}  # type: ignore[attr-defined]
         given["records"] = [self.cleaned_data["records"]]
         given |= {name: [value.name] for name, value in self.cleaned_data.items() if isinstance(value, Layer)}
+        given |= {name: [str(value)] for name, value in self.cleaned_data.items() if isinstance(value, date)}
         return {name: given[name] for name in self.fields if given.get(name)}
 
     def describe(self) -> str:
@@ -154,7 +160,7 @@ class StudyForm(SelectionForm):
         return self.selection().describe()
 
     def keep(self, actor: Actor) -> None:
-        """Store what outlasts the run, just before it starts."""
+        """Store what outlasts the run, just before one that a person asked for starts."""
 
     def sections(self) -> dict[str, Any]:
         """The fields as the page groups them. Only a page needs their lists of choices, so those are read here."""

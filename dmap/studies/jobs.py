@@ -1,12 +1,13 @@
 """Any study as a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from dmap import commands
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Role
 from dmap.agency.models import Agency
+from dmap.jobs import runner
 from dmap.jobs.kinds import Work, job
 from dmap.jobs.models import Run
 from dmap.records import coverage
@@ -21,6 +22,19 @@ def start(study: Study, form: StudyForm, actor: Actor, how: Callable[..., Run]) 
     """`how` is `runner.submit` or `runner.run_here`."""
     commands.checked(form)
     form.keep(actor)
+    return _run(study, form, actor, how)
+
+
+def repeat(name: str, settings: Mapping[str, list[str]], actor: Actor) -> Run:
+    """An earlier run again, in this process and with the actor's clearance. It records and follows nothing."""
+    study, query = declared.named(name), as_query(settings)
+    study.form.take_again(query, actor.clearance)
+    form = study.form(query, clearance=actor.clearance)
+    commands.checked(form)
+    return _run(study, form, actor, runner.run_here)
+
+
+def _run(study: Study, form: StudyForm, actor: Actor, how: Callable[..., Run]) -> Run:
     title = f"{study.title}{'' if study.title.endswith('?') else '.'} {form.describe()}"
     return how("study", title, actor, {"study": study.name, "set": form.resolved()})
 

@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models.functions import Lower
 
-from dmap.accounts.models import Clearance
+from dmap.accounts.models import Clearance, Cleared
 from dmap.errors import Refusal
 from dmap.records import categories
 from dmap.studies.forecast_models import Followed, Issued
@@ -9,8 +9,12 @@ from dmap.studies.forecast_models import Followed, Issued
 __all__ = ["Followed", "Issued", "Operation"]
 
 
-class Operation(models.Model):
-    """A police operation, kept so that it can be evaluated again as data arrives."""
+class Operation(Cleared):
+    """A police operation, kept so that it can be evaluated again as data arrives.
+
+    Its name and filters are typed, so it has the clearance of whoever typed them. Each clearance has its own names,
+    since refusing one as taken would give it away.
+    """
 
     name = models.TextField()
     summary = models.TextField()  # its records, dates and area, for people
@@ -21,22 +25,27 @@ class Operation(models.Model):
 
     class Meta:
         ordering = ["-at"]
-        constraints = [models.UniqueConstraint(Lower("name"), name="one_operation_per_name")]
+        constraints = [
+            models.UniqueConstraint(Lower("name"), "sees_restricted", "sees_persons", name="one_operation_per_name")
+        ]
 
     @classmethod
     def visible_to(cls, clearance: Clearance) -> list["Operation"]:
-        return [one for one in cls.objects.all() if one.opens_for(clearance)]
+        """The latest first. Of those that share a name, only the one with the highest clearance."""
+        rising = cls.objects.order_by("sees_restricted", "sees_persons")
+        by_name = {one.name.lower(): one for one in rising if one.opens_for(clearance)}
+        return sorted(by_name.values(), key=lambda one: one.at, reverse=True)
 
     @classmethod
     def named(cls, name: str, clearance: Clearance) -> "Operation | None":
-        found = None if "\0" in name else cls.objects.filter(name__iexact=name.strip()).first()
-        return found if found and found.opens_for(clearance) else None
+        wanted = name.strip().lower()
+        return next((one for one in cls.visible_to(clearance) if one.name.lower() == wanted), None) if wanted else None
 
     def opens_for(self, clearance: Clearance) -> bool:
-        """It holds no records, but may name a restricted source code. A code can become so at any time."""
+        """It may also name a source code that has become restricted since."""
         try:
             for name in () if clearance.restricted else self.settings.get("category", ()):
                 categories.codes_named(name.strip(), clearance)
         except Refusal:
             return False
-        return True
+        return clearance.covers(self.clearance)

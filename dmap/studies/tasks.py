@@ -11,15 +11,20 @@ from dmap.studies import declared
 
 
 @app.task
-def warm() -> None:
-    """Compile now what the first analyst would wait for, unless a worker that shares the cache is doing so."""
+def warm(turn: int = 0) -> None:
+    """Compile now what the first analyst would wait for, unless a worker that shares the cache is doing so.
+
+    Each study is a task of its own, so that a run queued meanwhile waits for one of them at most.
+    """
+    warmers = [study.warm for study in declared.STUDIES.values() if study.warm]
     cache = Path(os.environ.get("NUMBA_CACHE_DIR") or settings.SCRATCH)
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "warming.lock").open("a") as lock:
-        if locks.try_exclusive(lock):
-            for study in declared.STUDIES.values():
-                if study.warm:
-                    study.warm()
+        if not locks.try_exclusive(lock):
+            return
+        warmers[turn]()
+    if turn + 1 < len(warmers):
+        warm.delay(turn + 1)
 
 
 @worker_ready.connect

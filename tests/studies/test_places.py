@@ -1,5 +1,6 @@
 """Hot spots, near repeats and displacement, from the command and the pages."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -7,13 +8,15 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from dmap.accounts.models import AuditEntry, Clearance
+from dmap.accounts.audit import Actor
+from dmap.accounts.models import FULL_CLEARANCE, AuditEntry, Clearance
 from dmap.agency import projection, revisions
 from dmap.demo import loading
 from dmap.demo.city import generate
 from dmap.errors import Refusal
 from dmap.locations.models import Location, Pile
 from dmap.records.models import Record, Source
+from dmap.studies import jobs, results
 from dmap.studies.models import Operation
 
 WEST, EAST, FIRST = "-87.715,41.81", "-87.685,41.81", date(2024, 1, 1)
@@ -156,7 +159,7 @@ def test_days_without_data_enter_no_comparison(halved, study):
     assert found["figures"]["days"] == {"before": 20, "after": 16} and found["figures"]["control"]["after"] == 16
     with pytest.raises(Refusal, match="Later is recorded, but it cannot be evaluated"):
         study("displacement", "operation=Later", "area=beats:West", "from=2024-02-07")
-    assert Operation.named("later", Clearance())
+    assert Operation.named("later", FULL_CLEARANCE)
 
 
 def test_an_operation_is_changed_only_when_asked_and_keeps_its_ground(halved, study, dmap, tmp_path):
@@ -190,20 +193,36 @@ def test_an_operation_on_the_pages_shows_only_what_the_reader_may_see(halved, cl
     assert AuditEntry.objects.filter(action__endswith=" operation").count() == 2
 
 
-def test_an_operation_that_names_a_restricted_code_is_hidden_without_that_clearance(load, client_as):
-    load(incidents((0, WEST, "")) + f"\n1,{FIRST},RAPE OF CHILD X9,{WEST},", beats=True)
+def test_an_operation_is_hidden_without_the_clearance_that_recorded_it(halved, client_as):
     plain, cleared = client_as("analyst"), client_as("analyst", sees_restricted=True)
     url, given = "/studies/displacement/", {"area": "beats:West", "from": "2024-01-21"}
-    for name, category in (("Lantern", "RAPE OF CHILD X9"), ("Sweep", "Burglary")):
-        assert cleared.post(url, given | {"operation": name, "category": category}).status_code == 302
+    cleared.post(url, given | {"operation": "Lantern", "disposition": "X9"})
+    plain.post(url, given | {"operation": "Sweep"})
     hidden = Operation.objects.get(name="Lantern")
-    assert "Lantern" in cleared.get(url).text and "X9" in cleared.get(url, {"operation": "Lantern"}).text
+    assert "Sweep" in cleared.get(url).text and "X9" in cleared.get(url, {"operation": "Lantern"}).text
     for page in (plain.get(url).text, plain.get(url, {"operation": "Other"}).text):
         assert "Sweep" in page and "Lantern" not in page and "X9" not in page
     assert "X9" not in plain.get(url, {"operation": "Lantern"}).text
-    assert "is already recorded" in plain.post(url, given | {"operation": "Lantern", "replace": "yes"}).text
     assert plain.post(f"/studies/operations/{hidden.id}/remove/").status_code == 404
-    assert Operation.objects.get(name="Lantern").settings == hidden.settings
+    assert plain.post(url, given | {"operation": "Lantern", "replace": "yes"}).status_code == 302  # as if it were free
+    assert Operation.named("lantern", FULL_CLEARANCE).settings == hidden.settings
+
+    cleared.post(url, {"operation": "Sweep", "disposition": "X9", "replace": "yes"})
+    assert "Sweep" not in plain.get(url).text
+
+
+def test_a_study_made_again_for_a_pack_records_nothing_and_names_no_hidden_operation(halved, study):
+    settings = study("displacement", *OPERATION)["parameters"]
+    uncleared = jobs.repeat("displacement", settings, replace(Actor.system(), clearance=Clearance()))
+    assert "Sweep" not in f"{uncleared.title} {uncleared.parameters}" and Operation.objects.count() == 1
+    Operation.objects.all().delete()
+    again = jobs.repeat("displacement", settings, Actor.system())
+    assert results.load(again).findings.figures["target"] == {"before": 20, "after": 10}
+    assert not Operation.objects.exists()
+
+
+def test_a_run_keeps_its_dates_in_the_form_that_a_pack_can_move_on(halved, study):
+    assert study("aoristic", "from=2024-1-5")["parameters"]["from"] == ["2024-01-05"]
 
 
 def test_what_cannot_be_done_is_refused_with_its_reason(halved, study):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from django.http import QueryDict
 
 from dmap.accounts.audit import Actor
-from dmap.jobs import runner
 from dmap.jobs.models import Run
 from dmap.maps.models import SavedView
 from dmap.outputs import pdf
@@ -17,8 +16,7 @@ from dmap.reports.weekly import pictures
 from dmap.reports.weekly.blocks import Block, Content, Picture
 from dmap.reports.weekly.plans import Section
 from dmap.reports.weekly.scope import Scope
-from dmap.studies import declared, jobs, results
-from dmap.studies.forms import as_query
+from dmap.studies import jobs, results
 
 MOST_TABLES, SHORT_TABLE, NARROW_TABLE = 3, 12, 9  # the tables, rows and columns printed; the workbook has all
 
@@ -47,9 +45,7 @@ def study(section: Section, actor: Actor) -> Content:
     """A result made with a higher clearance than the pack's is made again with the pack's, which is the actor's."""
     run = Run.objects.filter(id=section["run"], status=Run.Status.DONE).first()
     if run is None or not actor.clearance.covers(run.clearance):
-        declaration = declared.named(section["study"])
-        form = declaration.form(as_query(section["set"]), clearance=actor.clearance)
-        run = jobs.start(declaration, form, actor, runner.run_here)
+        run = jobs.repeat(section["study"], section["set"], actor)
     result = results.load(run)
     findings, (lead, *rest) = result.findings, result.findings.says
     withheld = withheld_notes(section["set"].get("category", ()), actor.clearance)

@@ -1,33 +1,13 @@
-"""The studies, one to a module."""
+"""The studies. Each module or package here declares one, as `STUDY`."""
+
+import pkgutil
+from importlib import import_module
 
 from dmap.errors import Refusal
 from dmap.studies.declaration import Study
-from dmap.studies.declared import (
-    aoristic,
-    displacement,
-    forecast,
-    hotspots,
-    near_repeat,
-    regression,
-    risk,
-    time_logit,
-    wsaf,
-)
 
-STUDIES = {
-    study.name: study
-    for study in (
-        hotspots.STUDY,
-        forecast.STUDY,
-        aoristic.STUDY,
-        time_logit.STUDY,
-        near_repeat.STUDY,
-        displacement.STUDY,
-        regression.STUDY,
-        wsaf.STUDY,
-        risk.STUDY,
-    )
-}
+_FOUND: list[Study] = [import_module(f"{__name__}.{one.name}").STUDY for one in pkgutil.iter_modules(__path__)]
+STUDIES = {study.name: study for study in sorted(_FOUND, key=lambda study: study.place)}
 
 
 def named(name: str) -> Study:

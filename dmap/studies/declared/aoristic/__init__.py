@@ -117,6 +117,7 @@ STUDY = Study(
     ),
     form=Form,
     compute=compute,
+    place=3,
     picker=Picker(
         where.BlockForm,
         where.redraw,

@@ -118,5 +118,6 @@ STUDY = Study(
     ),
     form=operations.Form,
     compute=compute,
+    place=6,
     open_tables=("counts", "suggested_controls"),
 )

@@ -56,6 +56,11 @@ class Form(StudyForm):
         self.fields["to"].help_text = "Blank: it is still running."
         self.fields["area"].label = "Target area"
 
+    @classmethod
+    def take_again(cls, query: QueryDict, clearance: Clearance) -> None:
+        if not Operation.named(query.get("operation", ""), clearance):
+            query.pop("operation", None)
+
     def selection(self) -> Selection:
         return cells.of_citizens(super().selection())[0]
 
@@ -109,6 +114,7 @@ class Form(StudyForm):
         operation.name, operation.who, operation.summary = name, actor.name, chosen.describe()
         operation.settings = {key: texts for key, texts in self.resolved().items() if key not in _UNKEPT}
         operation.shape = _wkt(chosen.shape())
+        operation.sees_restricted, operation.sees_persons = self.clearance.restricted, self.clearance.persons
         try:
             with transaction.atomic():
                 operation.save()

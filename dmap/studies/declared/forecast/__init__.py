@@ -11,6 +11,12 @@ def compute(inputs: Inputs) -> Result:
     return making.result(inputs)
 
 
+def warm() -> None:
+    from dmap.studies.declared.forecast import making
+
+    making.compile_now()
+
+
 STUDY = Study(
     name="forecast",
     title="Forecast",
@@ -20,6 +26,8 @@ STUDY = Study(
     ),
     form=Form,
     compute=compute,
+    place=2,
     open_tables=("patrol", "flare_ups", "scorecard"),
     is_offered=lambda agency: not agency.forecasts_off,
+    warm=warm,
 )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from analysis.forecast import backtest, scores
+from analysis.forecast import backtest, published, scores
 from dmap.agency import projection
 from dmap.geobase import grid as grids
 from dmap.outputs.kinds import Findings, Output, Result, numbers
@@ -73,6 +73,12 @@ def result(inputs: Inputs) -> Result:
     if is_live:
         live.issue(series, outcome)
     return made
+
+
+def compile_now() -> None:
+    """For the usual indicators, less any one that is itself forecast."""
+    for indicators in (len(reading.LEADING), len(reading.LEADING) - 1):
+        published.compile_for(indicators)
 
 
 def _figures(

@@ -160,5 +160,6 @@ STUDY = Study(
     ),
     form=Form,
     compute=compute,
+    place=1,
     open_tables=("hot_spots",),
 )

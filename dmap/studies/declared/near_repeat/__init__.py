@@ -177,5 +177,6 @@ STUDY = Study(
     ),
     form=Form,
     compute=compute,
+    place=5,
     warm=warm,
 )

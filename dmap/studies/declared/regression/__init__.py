@@ -53,5 +53,6 @@ STUDY = Study(
     ),
     form=Form,
     compute=compute,
+    place=7,
     open_tables=("nested", "what_if"),
 )

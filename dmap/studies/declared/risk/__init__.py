@@ -26,6 +26,7 @@ STUDY = Study(
     ),
     form=form.Form,
     compute=compute,
+    place=9,
     picker=Picker(
         form.Shown,
         pictures.redraw,

@@ -74,5 +74,6 @@ STUDY = Study(
     ),
     form=Form,
     compute=compute,
+    place=4,
     open_tables=("tests", "coefficients_by_block"),
 )

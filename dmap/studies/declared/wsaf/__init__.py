@@ -68,6 +68,12 @@ def _disconnected(table: AreaTable, least: float | None) -> AreaTable:
     return replace(table, graph=graph, neighbours=near and replace(near, graph=graph))
 
 
+def warm() -> None:
+    from dmap.studies.declared.wsaf import fitting
+
+    fitting.compile_now()
+
+
 STUDY = Study(
     name="wsaf",
     title="Where the relationship changes",
@@ -77,5 +83,7 @@ STUDY = Study(
     ),
     form=Form,
     compute=compute,
+    place=8,
     open_tables=("fit", "summary"),
+    warm=warm,
 )

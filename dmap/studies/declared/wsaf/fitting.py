@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.adaptive import additive, common, percentage
 from analysis.adaptive.common import Filtered, Floats
+from analysis.graph import Graph
 from dmap.errors import Refusal
 from dmap.studies.areas import explaining
 from dmap.studies.areas.table import AreaTable, areas, some
@@ -75,6 +76,13 @@ def fit(table: AreaTable, inputs: Inputs) -> Fitted:
     if p < LEVEL or (values["method"] != "auto" and not is_exact):
         filtered = run(free)
     return Fitted(method, why, is_count, y, y_label, filtered, p, free)
+
+
+def compile_now() -> None:
+    """Both filters on a tiny lattice, which fills numba's cache and imports statsmodels."""
+    x, graph = np.arange(16.0)[:, None], Graph.of_lattice(4, 4)
+    additive.fit(x, 1 + x[:, 0] % 3, graph, is_count=True)
+    percentage.fit(x, 1 + x[:, 0] % 3, graph, whole_grid=False)
 
 
 def _method(table: AreaTable, values: Mapping[str, Any], is_count: bool) -> tuple[str, str]:

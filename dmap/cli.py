@@ -9,15 +9,19 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from dmap import __version__
 from dmap.errors import Refusal
+from dmap.runtime import faults
 
 if TYPE_CHECKING:
     from django.core.management import BaseCommand
+
+    from dmap.runtime.services import Services
 
 PACKAGE = Path(__file__).resolve().parent
 UP = "Run the site, its workers and its scheduler."
@@ -55,6 +59,11 @@ def exit_status(action: Callable[[], object]) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
         return 128 + signal.SIGPIPE
+    except Exception as error:
+        if not (fault := faults.explain(error)):
+            raise
+        print(fault, file=sys.stderr)
+        return 1
     return 0
 
 
@@ -70,6 +79,10 @@ def _dispatch(arguments: list[str]) -> None:
             _dispatch([name, "--help"])
         case ["up", *options]:
             _up(options)
+        case ["part", *options]:
+            from dmap.runtime import parts
+
+            parts.main(options)
         case ["test", *options]:
             _run_in_checkout("pytest", ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *options])
         case ["bench", *options]:
@@ -80,7 +93,7 @@ def _dispatch(arguments: list[str]) -> None:
 
 def _overview() -> str:
     """Each management command is described by the first line of its module's docstring."""
-    summaries = {"up": UP}
+    summaries = {"up": UP, "part": "Run one part of a site that spans several machines."}
     for path in sorted(PACKAGE.glob("*/management/commands/[!_]*.py"), key=lambda path: path.stem):
         summaries[path.stem] = (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]
     lines = [f"  {name:<11}{summary}" for name, summary in (summaries | FOR_DEVELOPERS).items()]
@@ -136,23 +149,40 @@ def _manage(name: str, options: list[str]) -> None:
         chosen["skip_checks"] = True  # they import every view; the test suite runs them
 
     from django.core.management import CommandError
-    from django.db import OperationalError, connections
+    from django.db import OperationalError
+
+    try:
+        with ExitStack() as stack:
+            if getattr(command, "starts_services", False):
+                chosen["services"] = services
+            else:
+                stack.enter_context(_ready(services, name, chosen))
+            command.execute(*chosen.pop("args", ()), **chosen)
+    except (CommandError, OperationalError) as error:
+        if chosen["traceback"]:
+            raise
+        said = error if isinstance(error, CommandError) else faults.explain(error) or f"The database failed: {error}"
+        raise Refusal(said) from error
+
+
+@contextmanager
+def _ready(services: "Services", name: str, chosen: dict[str, Any]) -> Iterator[None]:
+    """The services are running, and the schema is as this command needs it."""
+    from django.conf import settings
+    from django.db import connections
 
     from dmap import schema
+    from dmap.runtime.folder import secret_key
 
-    with services.running():
-        try:
-            if name == "migrate":
-                schema.forget()
-            elif name not in SCHEMA_COMMANDS:
-                schema.update(services.folder, environ["DMAP_OWNER_DATABASE_URL"])
-            command.execute(*chosen.pop("args", ()), **chosen)
-        except (CommandError, OperationalError) as error:
-            if chosen["traceback"]:
-                raise
-            raise Refusal(error if isinstance(error, CommandError) else f"The database failed: {error}") from error
-        finally:
-            connections.close_all()
+    with services.running(), ExitStack() as stack:
+        stack.callback(connections.close_all)
+        if name == "migrate" and not (chosen["plan"] or chosen["check_unapplied"] or chosen["prune"]):
+            stack.enter_context(schema.upgrading(services.folder))
+            schema.forget(services.folder)
+        elif name not in SCHEMA_COMMANDS:
+            schema.update(services.folder, services.environ()["DMAP_OWNER_DATABASE_URL"])
+        settings.SECRET_KEY = secret_key(services.folder)  # a restore may have ended since the settings were read
+        yield
 
 
 def _load(name: str, environ: dict[str, str]) -> "BaseCommand":
@@ -166,7 +196,7 @@ def _load(name: str, environ: dict[str, str]) -> "BaseCommand":
     if name not in commands:
         from difflib import get_close_matches
 
-        guess = "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, [*commands, "up"], n=1))
+        guess = "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, [*commands, "up", "part"], n=1))
         raise Refusal(f'There is no command "{name}".{guess} See: dmap --help')
     command = load_command_class(commands[name], name)
     gc.freeze()

@@ -1,4 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from dmap.backups import views
 
 app_name = "backups"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", views.backups, name="backups"),
+    path("now/", views.now, name="now"),
+]

@@ -9,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from dmap.errors import Refusal
+from dmap.runtime import versions
 
 FORMAT = 1
 FORMAT_FILE = "dmap-format"
@@ -42,8 +43,9 @@ def prepare(folder: Path) -> Path:
         if found != str(FORMAT):
             raise Refusal(
                 f"The data folder {folder} has format {found!r}, and this version of DMAP reads format {FORMAT}. "
-                "Use the version that wrote it, or a later one."
+                "It was left untouched. Use the version that wrote it, or a later one."
             )
+        versions.check(folder)
         if stat.S_IMODE(status.st_mode) != 0o700:
             folder.chmod(0o700)
     except OSError as error:
@@ -69,6 +71,30 @@ def secret(folder: Path, name: str) -> str:
     if not path.exists():
         _write_once(path, secrets.token_urlsafe(48))
     return path.read_text().strip()
+
+
+def keep_secret(folder: Path, name: str, value: str) -> None:
+    write_whole(subfolder(folder, "secrets") / name, value)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Readers see the old text or the new, even after a crash."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".new-", delete=False) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(path)
+    flush(path.parent)
+
+
+def flush(*paths: Path) -> None:
+    """Make these files, or the names in these folders, reach the disk."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _check_harmless(folder: Path, taken: list[str]) -> None:

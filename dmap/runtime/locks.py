@@ -1,8 +1,9 @@
 """File locks. The kernel releases them when their holders die, however they die, so none is ever stale."""
 
 import fcntl
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +23,16 @@ def try_exclusive(file: IO[str]) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def try_soon(file: IO[str], mode: int) -> bool:
+    """Take the lock unless somebody holds it for longer than `is_held` does."""
+    for _ in range(25):
+        with suppress(BlockingIOError):
+            fcntl.flock(file, mode | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.02)
+    return False
 
 
 def is_held(path: Path) -> bool:

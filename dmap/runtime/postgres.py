@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from dmap.errors import Refusal
-from dmap.runtime import programs
+from dmap.runtime import logs, programs
 from dmap.runtime.folder import secret
 from dmap.runtime.server import ENVIRON, Server, memory_mb
 
@@ -105,10 +105,7 @@ class Postgres(Server):
             "max_wal_size": "4GB",
             "checkpoint_timeout": "15min",
             "client_connection_check_interval": "2s",  # a killed command's query stops and frees its locks
-            # Statements and error details quote names and addresses, which must not reach a log.
-            "log_min_error_statement": "panic",
-            "log_error_verbosity": "terse",
-            "log_parameter_max_length": 0,
+            **logs.POSTGRES_SETTINGS,
             "log_checkpoints": "off",
         }
         if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").total < 1 << 30:

@@ -19,7 +19,8 @@ from dmap.runtime import locks
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
 
-SPECS = ("postgresql 18.*", "postgis 3.6.*", "redis-server 8.*")
+POSTGRES_MAJOR = "18"
+SPECS = (f"postgresql {POSTGRES_MAJOR}.*", "postgis 3.6.*", "redis-server 8.*")
 LOCK_FILE = Path(__file__).with_name("programs-linux-64.lock")
 OLDEST_LINUX = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}  # as for the Python wheels
 

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -14,11 +15,13 @@ from typing import Self
 from dmap.errors import Refusal
 from dmap.runtime import locks
 from dmap.runtime.folder import prepare, secret, subfolder
-from dmap.runtime.postgres import Postgres
+from dmap.runtime.postgres import OWNER, SITE, Postgres
 from dmap.runtime.programs import cache_folder
 from dmap.runtime.redis import Redis, redis_urls
 
-__all__ = ["Services", "redis_urls", "running"]
+__all__ = ["OWN_SECRETS", "Services", "portable_secrets", "redis_urls", "running"]
+
+OWN_SECRETS = (OWNER, SITE, "sockets")
 
 
 class Services:
@@ -54,9 +57,14 @@ class Services:
         return dict(self._environ)
 
     @contextmanager
-    def running(self) -> Iterator[Self]:
+    def running(self, alone: bool = False) -> Iterator[Self]:
+        """`alone` refuses if another command is using the folder, and makes any that comes later wait."""
         with (self._run / "users.lock").open("a") as users:
-            fcntl.flock(users, fcntl.LOCK_SH)
+            if not locks.try_soon(users, fcntl.LOCK_EX if alone else fcntl.LOCK_SH):
+                if alone:
+                    raise Refusal(f"The data folder {self.folder} is in use. Stop `dmap up` and other commands first.")
+                print("Waiting for a restore to finish...", file=sys.stderr, flush=True)
+                fcntl.flock(users, fcntl.LOCK_SH)
             try:
                 self.ensure()
                 yield self
@@ -83,6 +91,12 @@ class Services:
 def running(folder: Path, durable: bool = True) -> AbstractContextManager[Services]:
     """Use the folder's services. `durable=False` turns fsync off, for tests, if this call starts the database."""
     return Services(prepare(folder), durable).running()
+
+
+def portable_secrets(folder: Path) -> dict[str, str]:
+    """The secrets that belong with the data, and not with this folder's own servers."""
+    names = sorted(path.name for path in subfolder(folder, "secrets").glob("[!.]*"))
+    return {name: secret(folder, name) for name in names if name not in OWN_SECRETS}
 
 
 def _shared_cache(folder: Path) -> Path:

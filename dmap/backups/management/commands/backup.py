@@ -1,0 +1,21 @@
+"""Write the database, the stored files and the secret key to one file, while the site runs."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from dmap import commands
+from dmap.backups import planning
+
+
+class Command(commands.Command):
+    help = __doc__
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE", help="or a folder, for a file named after the time")
+
+    def handle(self, file: Path, **options: Any) -> None:
+        run = planning.run_here(str(file.absolute()))
+        for warning in run.warnings:
+            self.stderr.write(warning)
+        self.stdout.write(run.outputs["summary"])

@@ -25,6 +25,7 @@ class Run(Cleared):
         DONE = "done"
         FAILED = "failed"
         CANCELLED = "cancelled"
+        WITHDRAWN = "withdrawn"  # its files were erased, by sealing or retention
 
     kind = models.TextField()
     title = models.TextField()

@@ -26,7 +26,7 @@ POSTGRES_SETTINGS = {
     "log_parameter_max_length": "0",
 }
 # These loggers speak of processes and queues. Any other may be quoting a request or a file.
-TRUSTED = re.compile(r"(dmap|kombu|celery(?!\.redirected|\.app\.trace)|gunicorn\.access)\b")
+TRUSTED = re.compile(r"(dmap|kombu|multiprocessing|celery(?!\.redirected|\.app\.trace)|gunicorn\.access)\b")
 ABOUT_CODE = (ImportError, NameError, SyntaxError)
 
 
@@ -81,6 +81,8 @@ def _message(record: logging.LogRecord) -> str:
         return f"{getattr(record, 'status_code', '')} {route(request)}"
     if record.name == "py.warnings" and (found := re.match(r"\S+:\d+: \w+", record.getMessage())):
         return found[0]
+    if record.name == "celery.app.trace" and isinstance(record.args, Mapping):
+        return f"Task {record.args.get('name')} {record.args.get('description', 'ended')}"
     is_trusted = TRUSTED.match(record.name) or (record.name == "gunicorn.error" and record.levelno == logging.INFO)
     if isinstance(record.msg, str) and (is_trusted or record.args):  # with no arguments, the values are already in it
 

@@ -19,7 +19,7 @@ from dmap.api.settings import Fields
 from dmap.errors import Refusal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-ERRORS = frozenset({400, 401, 403, 404, 409, 411, 413, 415, 429, 503})
+ERROR = {"description": "Any error.", "content": {settings.JSON: {"schema": Error.model_json_schema()}}}
 FILE = {"description": "The file.", "content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}
 
 api = NinjaAPI(
@@ -34,7 +34,7 @@ for _handled in list(api._exception_handlers):
 
 
 class Shape(BaseModel):
-    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(from_attributes=True)
 
 
 class Token(HttpBearer):
@@ -77,7 +77,7 @@ def route(
     """
     method, path = line.split()
     scopes = [scopes] if isinstance(scopes, str) else scopes
-    extra: dict[str, Any] = {"responses": {status: FILE}} if gives is FILE else {}
+    extra: dict[str, Any] = {"responses": {"default": ERROR} | ({status: FILE} if gives is FILE else {})}
     if query:
         extra["parameters"] = settings.as_parameters(query)
     if body is not None:
@@ -94,7 +94,7 @@ def route(
             [method],
             path,
             auth=Token(scopes, keys, largest),
-            response={status: None if gives is FILE else gives, ERRORS: Error},
+            response={status: None if gives is FILE else gives},
             operation_id=function.__name__,
             url_name=function.__name__,
             summary=summary.removesuffix("."),

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from django.urls import reverse
 from ninja import Query
+from pydantic import Field
 
 from dmap.agency.models import Agency
 from dmap.api.errors import Failure
@@ -22,10 +23,8 @@ class Hit(Shape):
     label: str
     kind: str
     detail: str
-    page: str
-    """Its page on the site."""
-    link: str | None
-    """Its history or its case in the API."""
+    page: str = Field(description="Its page on the site.")
+    link: str | None = Field(description="Its history or its case in the API.")
 
 
 class Hits(Shape):
@@ -53,21 +52,17 @@ class Caution(Shape):
 
 class Tally(Shape):
     ever: int
-    year: int
-    """In the last 12 months that its kind of data covers."""
-    since: int
-    """On later days, which are incomplete."""
+    year: int = Field(description="In the last 12 months that its kind of data covers.")
+    since: int = Field(description="On later days, which are incomplete.")
 
 
 class Part(Shape):
     id: str
     kind: str
-    date: date
-    """Local. With a `time_precision` of `month`, only its month is known."""
-    time: time | None
+    local_date: date = Field(description="With a `time_precision` of `month`, only its month is known.")
+    local_time: time | None
     time_precision: str
-    when: str
-    """Its whole window, for people."""
+    when: str = Field(description="Its whole window, for people.")
     categories: list[str]
     codes: list[str]
     initiator: str
@@ -93,24 +88,19 @@ class Block(Shape):
 
 class History(Shape):
     place: Place
-    doubt: str | None
-    """Why the text may mean another place."""
-    is_outside: bool
-    """Of the jurisdiction, where no records means no data."""
-    is_pile: bool
-    """It is marked as a station or a default point."""
+    doubt: str | None = Field(description="Why the text may mean another place.")
+    is_outside: bool = Field(description="Of the jurisdiction, where no records means no data.")
+    is_pile: bool = Field(description="It is marked as a station or a default point.")
     cautions: list[Caution]
-    complete_through: dict[str, date]
-    """A kind of record that is absent here has no data."""
+    complete_through: dict[str, date] = Field(description="A kind of record that is absent here has no data.")
     scope: str
-    scopes: dict[str, int]
-    """How many entries each part of the place has."""
-    block: Block | None
-    """Records that name only this address's block, and so are not in its history."""
+    scopes: dict[str, int] = Field(description="How many entries each part of the place has.")
+    block: Block | None = Field(
+        description="Records that name only this address's block, and so are not in its history."
+    )
     counts: dict[str, Tally]
     categories: dict[str, dict[str, int]]
-    total: int
-    """Entries, on all pages."""
+    total: int = Field(description="Entries, on all pages.")
     entries: list[Entry]
     next: str | None
     invented: bool
@@ -206,8 +196,8 @@ def _part(part: timeline.Part, agency: Agency) -> dict[str, Any]:
     return vars(part.codes) | {
         "id": record.key,
         "kind": record.kind,
-        "date": record.local_date,
-        "time": None if record.local_hour is None else record.start.astimezone(agency.zone).time(),
+        "local_date": record.local_date,
+        "local_time": None if record.local_hour is None else record.start.astimezone(agency.zone).time(),
         "time_precision": record.precision,
         "when": part.when,
         "address": record.location.label or record.location.address,

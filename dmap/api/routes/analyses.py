@@ -5,6 +5,7 @@ from django import forms
 from django.http import Http404, HttpResponseBase
 from django.urls import reverse
 from ninja import Query, Status
+from pydantic import Field
 
 from dmap.accounts.access import LARGEST_FORM
 from dmap.agency.models import Agency
@@ -25,8 +26,7 @@ class Analysis(Shape):
     name: str
     title: str
     purpose: str
-    parameters: dict[str, Any]
-    """JSON Schema for the body that starts it."""
+    parameters: dict[str, Any] = Field(description="JSON Schema for the body that starts it.")
 
 
 class Analyses(Shape):
@@ -58,16 +58,14 @@ class Result(Shape):
     revisions: str
     invented: bool
     tables: list[Listed]
-    files: dict[str, str]
-    """The link to each, by name."""
+    files: dict[str, str] = Field(description="The link to each, by name.")
 
 
 class Table(Shape):
     name: str
     title: str
     notes: list[str]
-    total: int
-    """Rows, on all pages."""
+    total: int = Field(description="Rows, on all pages.")
     columns: list[str]
     rows: list[dict[str, Any]]
     next: str | None

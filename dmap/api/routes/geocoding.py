@@ -33,22 +33,18 @@ class Addresses(Shape):
 class Point(Shape):
     lon: float | None
     lat: float | None
-    match: str
-    """How precise the point is; `none` when there is no point."""
+    match: str = Field(description="How precise the point is; `none` when there is no point.")
     matched_address: str
-    key: str
-    """What an address's history goes by."""
+    key: str = Field(description="What an address's history goes by.")
 
 
 class Geocoded(Point):
-    address: str
-    """As it was given."""
+    address: str = Field(description="As it was given.")
     unit: str
     method: str
     reason: str
     doubtful: bool
-    candidates: list[Point]
-    """The runners-up or, when the method is `ambiguous`, the equal options."""
+    candidates: list[Point] = Field(description="The runners-up or, when the method is `ambiguous`, the equal options.")
 
 
 class AllGeocoded(Shape):

@@ -9,6 +9,7 @@ from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from ninja import Status
+from pydantic import Field
 
 from dmap import commands
 from dmap.accounts.access import LARGEST_UPLOAD
@@ -31,6 +32,11 @@ class Switch(forms.TypedChoiceField):
         words = {"false": "", "true": "", "no": "", "yes": ""}
         options: dict[str, Any] = {"required": False, "empty_value": False, "help_text": help_text}
         super().__init__(choices=words, coerce=lambda word: word in ("true", "yes"), **options)
+
+    def clean(self, value: Any) -> Any:
+        if value == "":  # as when a script's variable is not set
+            raise forms.ValidationError("Give true or false.")
+        return super().clean(value)
 
 
 def _choice(*words: str, **options: Any) -> forms.Field:
@@ -97,19 +103,14 @@ class Import(Shape):
     sha256: str
     who: str
     uploaded: datetime
-    status: Batch.Status
-    """`live` once imported. It stays `waiting` after a dry run or a failure."""
+    status: Batch.Status = Field(description="`live` once imported. It stays `waiting` after a dry run or a failure.")
     is_busy: bool
-    error: str
-    """Why its latest run failed."""
-    tally: Tally | None
-    """What became, or would become, of every row."""
-    rules: dict[str, int]
-    """How many rows each special rule touched."""
+    error: str = Field(description="Why its latest run failed.")
+    tally: Tally | None = Field(description="What became, or would become, of every row.")
+    rules: dict[str, int] = Field(description="How many rows each special rule touched.")
     notes: list[str]
     warnings: list[str]
-    doubts: list[str]
-    """The import waits until these are confirmed with `yes`."""
+    doubts: list[str] = Field(description="The import waits until these are confirmed with `yes`.")
     link: str
     run: str | None
     rejected_rows: str | None

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from django import forms
 from django.http import HttpResponse
 from ninja import Query, Status
+from pydantic import Field
 
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
@@ -42,21 +43,17 @@ EXPORT = SELECTION | {"format": forms.ChoiceField(choices=[(one[1:], one) for on
 
 class Counted(Shape):
     title: str
-    selection: str
-    """Its keys as a link's query, with real dates in place of relative ones."""
-    total: int | None
-    """Of the whole selection: the sum of its records' `count`. Null is no data, which is not zero."""
+    selection: str = Field(description="Its keys as a link's query, with real dates in place of relative ones.")
+    total: int | None = Field(
+        description="Of the whole selection: the sum of its records' `count`. Null is no data, which is not zero."
+    )
     unlocated: int
-    retracted: int
-    """Retractions that matched no record. They lower the total."""
+    retracted: int = Field(description="Retractions that matched no record. They lower the total.")
     complete_through: date | None
-    sources: dict[str, date | None]
-    """The complete-through date of each."""
+    sources: dict[str, date | None] = Field(description="The complete-through date of each.")
     notes: list[str]
-    restricted: bool
-    """Whether restricted records are included."""
-    revisions: str
-    """Changes whenever the data does."""
+    restricted: bool = Field(description="Whether restricted records are included.")
+    revisions: str = Field(description="Changes whenever the data does.")
     invented: bool
 
 
@@ -67,10 +64,8 @@ class Geometry(Shape):
 
 class Feature(Shape):
     type: Literal["Feature"]
-    geometry: Geometry | None
-    """Null for an unlocated record."""
-    properties: dict[str, Any]
-    """The columns of an export."""
+    geometry: Geometry | None = Field(description="Null for an unlocated record.")
+    properties: dict[str, Any] = Field(description="The columns of an export.")
 
 
 class Features(Counted):
@@ -81,25 +76,21 @@ class Features(Counted):
 
 class AreaCount(Shape):
     name: str
-    count: int | float | None
-    """Null is no data."""
+    count: int | float | None = Field(description="Null is no data.")
     share_inside: float
 
 
 class ByArea(Counted):
     layer: str
-    in_no_area: int
-    """With the areas' counts, this makes the total."""
+    in_no_area: int = Field(description="With the areas' counts, this makes the total.")
     areas: list[AreaCount]
 
 
 class PeriodCount(Shape):
     first: date
     last: date
-    count: int | float | None
-    """Null is no data."""
-    whole: bool
-    """Whether it is a full period that the data covers. Compare no others."""
+    count: int | float | None = Field(description="Null is no data.")
+    whole: bool = Field(description="Whether it is a full period that the data covers. Compare no others.")
 
 
 class ByPeriod(Counted):

@@ -7,6 +7,7 @@ from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from ninja import Path, Query, Status
+from pydantic import Field
 
 from dmap.accounts.models import FULL_CLEARANCE
 from dmap.api.errors import Failure
@@ -45,10 +46,8 @@ class Run(Shape):
     started: datetime | None
     finished: datetime | None
     link: str
-    result: str | None
-    """Where a finished analysis is."""
-    download: str | None
-    """Where a finished export or report is."""
+    result: str | None = Field(description="Where a finished analysis is.")
+    download: str | None = Field(description="Where a finished export or report is.")
 
 
 class Runs(Shape):

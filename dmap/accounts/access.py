@@ -11,7 +11,7 @@ from django.template.defaultfilters import filesizeformat
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRefresh
 
-from dmap.accounts import audit
+from dmap.accounts import audit, sessions
 from dmap.accounts.models import Role, User
 from dmap.errors import Refusal
 
@@ -32,7 +32,7 @@ def public(view: View) -> View:
 
 
 def by_token(view: View) -> View:
-    """Mark a view of the API, which checks a token itself before it reads the body."""
+    """Mark a view of the API, which checks a token and the size itself before it reads the body."""
     return _open(view, TOKEN)
 
 
@@ -49,12 +49,16 @@ def signed_in(request: HttpRequest) -> User:
 class AccessMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, view: Callable, args: Any, kwargs: Any) -> HttpResponse | None:
         rule = getattr(view, "open_to", None)
-        may_upload = rule in (Role.ANALYST, Role.ADMIN, TOKEN)
+        if rule == TOKEN:
+            return None
+        may_upload = rule in (Role.ANALYST, Role.ADMIN)
         size, limit = request.headers.get("Content-Length", ""), LARGEST_UPLOAD if may_upload else LARGEST_FORM
         if size.isdecimal() and int(size) > limit:
             message = f"That is over the limit of {filesizeformat(limit)}. Compress the file, or split it by year."
             return render(request, "refusal.html", {"message": message}, status=413)
-        if rule in (PUBLIC, TOKEN):
+        if isinstance(request.user, User):
+            sessions.check(request, request.user)
+        if rule == PUBLIC:
             return None
         if not isinstance(request.user, User):
             if "HX-Request" in request.headers:

@@ -3,9 +3,11 @@
 import os
 import pwd
 from dataclasses import dataclass
+from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.core import checks
+from django.db import OperationalError, connection, transaction
 from django.http import HttpRequest
 
 from dmap.accounts.models import FULL_CLEARANCE, AuditEntry, AuditText, Clearance, User
@@ -24,6 +26,8 @@ class Actor:
 
     @classmethod
     def of(cls, request: HttpRequest) -> "Actor":
+        if actor := getattr(request, "actor", None):  # the API's, whose origin names the token
+            return actor
         origin = request.META.get("REMOTE_ADDR", "")
         if settings.BEHIND_PROXY:  # the last address is the one that our own proxy added
             origin = request.headers.get("X-Forwarded-For", origin).rpartition(",")[2].strip()
@@ -50,6 +54,24 @@ def log(actor: Actor | HttpRequest, action: str, subject: str = "", *, text: str
         )
         if text:
             AuditText.objects.create(entry=entry, text=_storable(text), is_restricted=actor.clearance.restricted)
+
+
+def check_role(**options: Any) -> list[checks.CheckMessage]:
+    """For `dmap check --deploy`: an agency's own database server may have given the site too strong a role."""
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT pg_has_role(relowner, 'MEMBER') OR has_table_privilege(oid, 'TRUNCATE') "
+                "OR has_parameter_privilege('session_replication_role', 'SET') "
+                "FROM pg_class WHERE oid = to_regclass(%s)",
+                [AuditEntry._meta.db_table],
+            )
+            may_erase = cursor.fetchone() == (True,)
+    except OperationalError:
+        return [checks.Warning("The database did not answer, so its role was not checked.", id="accounts.W001")]
+    hint = "Give DATABASE_URL a role that owns nothing and cannot truncate, and DMAP_OWNER_DATABASE_URL the owner."
+    warning = checks.Warning("The site's database role could erase the audit trail.", hint, id="accounts.W002")
+    return [warning] if may_erase else []
 
 
 def _storable(text: str) -> str:

@@ -1,14 +1,14 @@
 from django.urls import path
 
-from dmap.accounts import views
-from dmap.accounts.access import public
+from dmap.accounts import signing_in, views
 
 app_name = "accounts"
 urlpatterns = [
-    path("sign-in/", public(views.SignIn.as_view()), name="sign-in"),
-    path("sign-out/", views.sign_out, name="sign-out"),
+    path("sign-in/", signing_in.sign_in, name="sign-in"),
+    path("sign-in/step/", signing_in.step, name="sign-in-step"),
+    path("sign-out/", signing_in.sign_out, name="sign-out"),
+    path("session/", views.session, name="session"),
     path("password/", views.change_password, name="password"),
-    path("accounts/", views.accounts, name="accounts"),
-    path("accounts/<int:user_id>/", views.accounts, name="account"),
-    path("audit/", views.audit_trail, name="audit"),
+    path("second-factor/", views.second_factor, name="second-factor"),
+    path("second-factor/phone/", views.new_phone, name="new-phone"),
 ]

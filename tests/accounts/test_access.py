@@ -12,12 +12,12 @@ from dmap import urls
 from dmap.accounts.models import AuditEntry, Role
 
 OPEN_TO = {
-    "public": "health accounts:sign-in",
-    "officer": "home accounts:sign-out accounts:password jobs:run jobs:progress jobs:cancel jobs:download outputs:tile "
+    "public": "health accounts:sign-in accounts:sign-in-step",
+    "officer": "home accounts:* jobs:run jobs:progress jobs:cancel jobs:download outputs:tile "
     "maps:* lookup:* reports:address reports:school-zone reports:made "
     "weekly:index weekly:pack weekly:pdf weekly:workbook weekly:picture",
     "analyst": "jobs:runs maps:download records:export studies:* review:* weekly:*",
-    "admin": "accounts:accounts accounts:account accounts:audit imports:* sealing:* backups:*",
+    "admin": "staff:* jobs:health imports:* sealing:* backups:*",
 }
 RULES = {name: role for role, names in OPEN_TO.items() for name in names.split()}
 

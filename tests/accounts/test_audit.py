@@ -1,0 +1,65 @@
+import subprocess
+
+import psycopg
+import pytest
+from django.db import DatabaseError, connection, transaction
+
+from dmap.accounts import audit
+from dmap.accounts.models import AuditEntry, AuditText, User
+from tests.accounts.visitors import STEP, enrolled, give_password, is_in
+from tests.runtime.processes import DMAP, environ
+
+TAMPERING = [
+    "UPDATE accounts_auditentry SET who = 'x'",
+    "DELETE FROM accounts_auditentry",
+    "TRUNCATE accounts_auditentry CASCADE",
+    "ALTER TABLE accounts_auditentry DISABLE TRIGGER USER",
+    "DROP TRIGGER append_only ON accounts_auditentry",
+    "DROP FUNCTION refuse_audit_change CASCADE",
+    "DROP TABLE accounts_auditentry CASCADE",
+    "SET LOCAL session_replication_role = replica",
+]
+
+
+def test_the_sites_role_is_no_superuser_and_cannot_change_the_trail(db):
+    audit.log(audit.Actor.system(), "search")
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT rolsuper, rolcreaterole, rolbypassrls FROM pg_roles WHERE rolname = current_user")
+        assert cursor.fetchone() == (False, False, False)
+        for statement in TAMPERING:
+            with pytest.raises(DatabaseError, match=r"cannot be changed|denied|must be owner"), transaction.atomic():
+                cursor.execute(statement)
+    assert AuditEntry.objects.get().who.startswith("system:")
+
+
+def test_the_deployment_check_is_clean_under_https_and_notices_a_strong_role(db, services, monkeypatch):
+    given = environ(services.folder) | services.environ() | {"DMAP_HTTPS": "1"}
+    given.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)  # playwright's need, in this process only
+    done = subprocess.run([*DMAP, "check", "--deploy"], env=given, capture_output=True, text=True)
+    assert done.stdout == "System check identified no issues (0 silenced).\n", done.stderr
+    with psycopg.connect(services.environ()["DMAP_OWNER_DATABASE_URL"]) as owner:
+        monkeypatch.setattr(audit, "connection", owner)
+        assert [warning.id for warning in audit.check_role()] == ["accounts.W002"]
+
+
+def test_typed_text_can_be_erased_and_its_entry_stays(db):
+    audit.log(audit.Actor.system(), "search", text="Ann\0Example")
+    assert AuditText.objects.all().delete()[0] == 1
+    assert AuditEntry.objects.count() == 1
+
+
+def test_an_action_fails_if_its_entry_cannot_be_written(demo, dmap, client_as, monkeypatch):
+    def full(**entry):
+        raise DatabaseError("no space left")
+
+    kim, admin = enrolled(), client_as("admin", sees_persons=True)
+    halfway, accounts = give_password(), list(User.objects.values())
+    monkeypatch.setattr(AuditEntry.objects, "create", full)
+    halfway.raise_request_exception = admin.raise_request_exception = False
+    assert halfway.post(STEP, {"code": kim.codes[0]}).status_code >= 500 and not is_in(halfway)
+    for arguments in (["add", "lee"], ["change", "kim", "--grant", "persons"], ["reset", "kim"], ["disable", "kim"]):
+        with pytest.raises(DatabaseError):
+            dmap("user", *arguments)
+    assert list(User.objects.values()) == accounts
+    for url in ("/address/?q=100+Main+St", "/record/1/", "/person/1/", "/case/?number=1", "/audit/export.csv"):
+        assert admin.get(url).status_code >= 500, url

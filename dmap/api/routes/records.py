@@ -168,7 +168,7 @@ def _about(request: Call, selection: Selection) -> dict[str, Any]:
         "selection": selection.query().urlencode(),
         "total": totals.total if covered.overlaps or not counts.is_empty() else None,
         "complete_through": covered.through,
-        "sources": {source.name: source.complete_through for source in selection.sources()},
+        "sources": {source.name: source.complete_through for source in selection.sources_seen(clearance)},
         "notes": [*left_out, *covered.notes],
         "restricted": clearance.restricted,
         "revisions": agency.revisions,

@@ -133,7 +133,7 @@ def _identity(kind: str) -> pl.Expr:
 def _fold(kind: str, batches: Sequence[Batch]) -> pl.DataFrame | None:
     editions: list[pl.DataFrame] = []
     for batch in batches:
-        rows = pl.read_parquet(files.part_path(batch, batch.parts[0]), glob=False).with_columns(_identity(kind))
+        rows = files.scan(batch, batch.parts).collect().with_columns(_identity(kind))
         if kind == "attributes":
             editions = [_distinct(kind, pl.concat([*editions, rows]))]
         else:

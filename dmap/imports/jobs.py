@@ -24,6 +24,10 @@ def undo_batch(work: Work) -> dict[str, Any]:
     return {"summary": loading.undo(chosen.get(), work)}
 
 
+def is_busy(batch: Batch) -> bool:
+    return batch.run is not None and not batch.run.is_over
+
+
 def start_import(batches: list[Batch], actor: Actor, *, commit: bool = True, here: bool = False) -> Run:
     title = f"{'Import' if commit else 'Preview'} {', '.join(batch.file_name for batch in batches[:3])}"
     return _start("import", title, batches, actor, here, commit=commit)

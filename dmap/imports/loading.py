@@ -9,19 +9,27 @@ from typing import Any
 import polars as pl
 from django.core.files import File
 from django.db import DatabaseError, transaction
+from django.shortcuts import get_object_or_404
 
 from dmap import bulk
 from dmap.accounts import audit
 from dmap.accounts.audit import Actor
+from dmap.accounts.models import AuditText
 from dmap.agency import revisions
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase.models import Layer
 from dmap.geobase.store import MODELS
 from dmap.imports import files, geobase, layouts, previews, reading, records
+from dmap.imports.models import Period
 from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout, Table
-from dmap.jobs.kinds import Work
+from dmap.imports.withholding import expired, originals, removal, rules
+from dmap.imports.withholding.expired import Expired
+from dmap.imports.withholding.marks import Marks
+from dmap.imports.withholding.sealed import Sealed, without_mentions
+from dmap.jobs.kinds import Cancelled, Work
+from dmap.jobs.models import Run
 from dmap.locations import gazetteer
 from dmap.locations.models import Location, Membership
 from dmap.records.models import Batch, Person, Record, Source
@@ -29,6 +37,8 @@ from dmap.records.models import Batch, Person, Record, Source
 KINDS = (*reading.RECORD_KINDS, "persons", *MODELS)
 DEMO_ORIGIN = "demo loader"
 LONGEST_NAME = 80
+SEALED = "Rows are sealed, so they count as rejected and were not kept"
+EXPIRED = "Rows are older than the retention period, so they count as rejected and were not kept"
 
 
 def receive(kind: str, upload: File, name: str | None, options: Options, actor: Actor) -> Batch:
@@ -54,6 +64,14 @@ def receive(kind: str, upload: File, name: str | None, options: Options, actor: 
     return batch
 
 
+def discard(batch_id: int, actor: Actor) -> Batch:
+    with revisions.writing():
+        batch = get_object_or_404(Batch, id=batch_id, status=Batch.Status.WAITING)
+        audit.log(actor, "discard upload", f"import {batch.id}", text=batch.file_name)
+        files.discard(batch)
+    return batch
+
+
 def source_name(kind: str, given: str | None, file_name: str) -> str:
     name = " ".join((given or "").split())
     if len(name) > LONGEST_NAME or not name.isprintable() or (kind == "areas" and ":" in name):
@@ -72,6 +90,7 @@ def source_name(kind: str, given: str | None, file_name: str) -> str:
 
 def load(batches: Sequence[Batch], work: Work, commit: bool) -> None:
     """Import the batches in one transaction. Without `commit`, do all the same work and keep only the reports."""
+    _apply_seals(batches, work)
     waiting: list[Batch] = []
     try:
         with revisions.writing(work.wait):
@@ -87,10 +106,36 @@ def load(batches: Sequence[Batch], work: Work, commit: bool) -> None:
         with suppress(DatabaseError):
             _keep_only_reports(waiting)
         raise
-    if commit:
-        _make_ready(waiting)
     else:
-        _keep_only_reports(waiting)
+        if commit:
+            _make_ready(waiting)
+        else:
+            _keep_only_reports(waiting)
+    finally:
+        _tidy([batch for batch in waiting if batch.original != "original"], work)
+
+
+def _apply_seals(batches: Sequence[Batch], work: Work) -> None:
+    """In a transaction of its own, so that a file loses what is sealed even if it is only previewed, or fails."""
+    if not (marks := Marks.stored(in_force=True)):
+        return
+    with revisions.writing(work.wait):
+        work.progress(0, "Reading")
+        for batch in Batch.objects.filter(id__in=[one.id for one in batches], status=Batch.Status.WAITING):
+            if batch.kind in rules.KINDS:
+                removal.clean(batch, Sealed(marks))
+                Batch.objects.filter(id=batch.id).update(file_name=without_mentions(marks, batch.file_name))
+        title = without_mentions(marks, work.run.title)
+    if title != work.run.title:
+        Run.objects.filter(id=work.run.id).update(title=title)
+        AuditText.objects.filter(text__in=[work.run.title, *(one.file_name for one in batches)]).update(text=title)
+    _tidy(batches, work)
+
+
+def _tidy(batches: Sequence[Batch], work: Work) -> None:
+    if batches:
+        with suppress(DatabaseError, Cancelled), revisions.writing(work.wait):  # else the daily run does it
+            files.tidy([batch.id for batch in batches])
 
 
 def _share(work: Work, number: int, of: int, name: str) -> records.Progress:
@@ -111,10 +156,10 @@ def _load(batch: Batch, progress: records.Progress, commit: bool) -> None:
     source = Source.objects.get_or_create(kind=batch.kind, name=batch.source_name)[0]
     batch.source, batch.parts, batch.layout, batch.report = source, [], None, None
     batch.save()
-    files.forget(batch, "rows", "rejected")
+    files.forget(batch, "rows", batch.rejected)
     with files.scratch() as scratch:
         progress(0, "Reading")
-        table = _open(batch, options, scratch)
+        table = _open(batch, scratch)
         layout = layouts.propose(source, table, options, report)
         batch.layout = layout.to_json()
         report.notes += layout.notes
@@ -122,6 +167,7 @@ def _load(batch: Batch, progress: records.Progress, commit: bool) -> None:
         batch.report = report.to_json()
         if layout.questions:
             raise Refusal(f"{batch.file_name}: " + " ".join(question.text for question in layout.questions))
+        table = _without_expired(batch, table, layout, report, scratch)
         parts = _parts(batch, table, layout, report, progress)
         if batch.kind in MODELS:
             geobase.add(source, batch, layout, parts, report, progress)
@@ -139,9 +185,25 @@ def _load(batch: Batch, progress: records.Progress, commit: bool) -> None:
     source.save()
 
 
-def _open(batch: Batch, options: Options, scratch: Path) -> Table:
+def _without_expired(batch: Batch, table: Table, layout: Layout, report: Report, scratch: Path) -> Table:
+    """The rows that may be imported. Those that are withheld count as rejected, and are not listed."""
+    rule, withheld = Expired(Period.cutoffs(Agency.current().today)), {SEALED: batch.withheld}
+    if batch.kind in rules.KINDS and batch.kind in rule.cutoffs and (verdict := rule.on_table(batch, table, layout)):
+        withheld[EXPIRED] = originals.replace(batch, table, verdict, scratch)
+        if not batch.original:
+            raise Refusal(f"{batch.file_name} was not imported. Every row is older than the retention period.")
+        table = originals.open_table(batch, scratch)
+    report.read = report.rejected = report.withheld = sum(withheld.values())
+    report.tallies.update({sentence: rows for sentence, rows in withheld.items() if rows})
+    return table
+
+
+def _open(batch: Batch, scratch: Path) -> Table:
+    if not batch.original:
+        cause = f"Every row ({batch.withheld:,}) is sealed" if batch.withheld else "A seal or retention has erased it"
+        raise Refusal(f"{batch.file_name} was not imported. {cause}.")
     try:
-        return reading.open_table(files.original(batch), batch.file_name, scratch, options.sheet)
+        return originals.open_table(batch, scratch)
     except reading.ChooseSheet as several:
         batch.report = Report(preview={"sheets": several.choices}).to_json()
         raise
@@ -152,13 +214,15 @@ def _parts(
 ) -> Iterator[pl.DataFrame]:
     """The rows that can be imported, while the report accounts for the rest."""
     for part in reading.read(batch.kind, table, layout, layouts.context(batch.kind)):
-        progress(0.05 + 0.45 * (report.read + report.skipped) / table.height, "Reading and locating")
+        progress(0.05 + 0.45 * (report.read + report.skipped - report.withheld) / table.height, "Reading and locating")
         report.read += part.rows.height + part.rejected.height
         report.rejected += part.rejected.height
         report.skipped += part.skipped
         report.tallies.update(part.tallies)
         if not part.rejected.is_empty():
             files.keep_rejected(batch, part.rejected)
+        if batch.kind in rules.KINDS:
+            expired.restrict_again(part.rows)
         yield part.rows
     if report.read == report.rejected:
         batch.report = report.to_json()

@@ -4,10 +4,11 @@ The records with the batch and without it are both worked out from the kept rows
 difference. Importing and undoing are thus one operation in two directions, and no order of them can drift.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
+from django.db.models import QuerySet
 
 from dmap import bulk
 from dmap.imports import files, folding, staging
@@ -48,81 +49,29 @@ class Outcome:
     blank_keys: list[pl.DataFrame] = field(default_factory=list)  # of records that take their case's place
 
 
-class Merge:
-    def __init__(self, source: Source, batch: Batch) -> None:
-        self._source, self._batch = source, batch
-        self._model: type[Record | Person] = Person if batch.kind == "persons" else Record
-        others = source.batches.filter(status=Batch.Status.LIVE).exclude(id=batch.id).defer("report", "layout")
-        self._ranked = sorted([*others, batch], key=lambda one: (one.as_of, one.turn, one.id))
-        self._rank = self._ranked.index(batch)
+class _Ranked:
+    """A source's batches from lowest rank to highest, and the tables that hold what they add up to."""
+
+    def __init__(self, source: Source, batches: Iterable[Batch]) -> None:
+        self._source = source
+        self._model: type[Record | Person] = Person if source.kind == "persons" else Record
+        self._ranked = sorted(batches, key=lambda one: (one.as_of, one.turn, one.id))
         self._replacements = [
             Replacement(rank, one.replaces_from, one.replaces_to)
             for rank, one in enumerate(self._ranked)
             if one.replaces_from and one.replaces_to
         ]
-        self._has_counts = any(part["counts"] for one in self._ranked for part in one.parts)
 
-    def add(self, progress: Callable[[float], None]) -> Outcome:
-        outcome = Outcome()
-        for own, without, with_it in self._states(progress):
-            self._apply(without, with_it, outcome)
-            _tally(own, without.current, with_it.current, outcome)
-        return outcome
-
-    def remove(self, progress: Callable[[float], None]) -> Outcome:
-        outcome = Outcome()
-        for _, without, with_it in self._states(progress):
-            self._apply(with_it, without, outcome)
-        return outcome
-
-    def _states(self, progress: Callable[[float], None]) -> Iterator[tuple[pl.DataFrame, State, State]]:
-        """For one range of keys at a time: the batch's own versions, the state without it, and the state with it."""
-        others = [one for one in self._replacements if one.rank != self._rank]
-        is_own = pl.col("rank") == self._rank
-        for number, (keys, own) in enumerate(self._affected()):
-            progress(min(number / len(self._batch.parts), 1))
-            rows = pl.concat([own, *self._neighbours(keys)])
-            versions = folding.versions_of(rows)
-            without = folding.state_of(versions.filter(~is_own), rows.filter(~is_own), others)
-            yield versions.filter(is_own), without, folding.state_of(versions, rows, self._replacements)
-
-    def _affected(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        """The keys of the batch with its rows, then the other keys in the range that it replaces, with no rows."""
-        for part in self._batch.parts:
-            own = self._scan(self._rank, [part]).collect()
-            yield own.select(KEY), own
-        first, last = self._batch.replaces_from, self._batch.replaces_to
-        if not first or not last:
-            return
-        earlier = [
-            self._scan(rank, [part]).filter(pl.col("local_date").is_between(first, last)).select(KEY)
-            for rank, batch in enumerate(self._ranked[: self._rank])
-            for part in batch.parts
-            if part["dates"][0] <= last.isoformat() and part["dates"][1] >= first.isoformat()
-        ]
-        if earlier:
-            own_keys = self._scan(self._rank, self._batch.parts).select(KEY)
-            missing = pl.concat(earlier).unique().join(own_keys, on=KEY, how="anti").sort("key").collect()
-            for keys in missing.iter_slices(staging.ROWS_PER_PART):
-                yield keys, own.clear()
-
-    def _neighbours(self, keys: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """For these keys: the rows of every higher rank, and of the nearest lower rank, below which nothing changes."""
-        for rank, batch in reversed(list(enumerate(self._ranked))):
-            if rank == self._rank or keys.is_empty():
-                continue
-            low, high = keys.select(low=pl.min("key"), high=pl.max("key")).row(0)
-            parts = [part for part in batch.parts if part["keys"][0] <= high and part["keys"][1] >= low]
-            if not parts:
-                continue
-            within = self._scan(rank, parts).filter(pl.col("key").is_between(pl.lit(low), pl.lit(high)))
-            found = within.join(keys.lazy(), on=KEY, how="semi").collect(engine="streaming")
-            yield found
-            if rank < self._rank and not self._has_counts:
-                keys = keys.join(found, on=KEY, how="anti")
+    def _rows_of(self, keys: pl.DataFrame, rank: int, parts: list[dict]) -> pl.DataFrame | None:
+        low, high = keys.select(low=pl.min("key"), high=pl.max("key")).row(0)
+        parts = [part for part in parts if part["keys"][0] <= high and part["keys"][1] >= low]
+        if not parts:
+            return None
+        within = self._scan(rank, parts).filter(pl.col("key").is_between(pl.lit(low), pl.lit(high)))
+        return within.join(keys.lazy(), on=KEY, how="semi").collect(engine="streaming")
 
     def _scan(self, rank: int, parts: list[dict]) -> pl.LazyFrame:
-        rows = pl.scan_parquet([files.part_path(self._ranked[rank], part) for part in parts], glob=False)
+        rows = files.scan(self._ranked[rank], parts)
         return rows.with_columns(rank=pl.lit(rank, pl.Int32), counts=pl.lit(parts[0]["counts"]))
 
     def _apply(self, before: State, after: State, outcome: Outcome) -> None:
@@ -180,6 +129,99 @@ class Merge:
             columns = [*KEY, "batch_id", "location_id", *(["codeset_id"] if self._model is Record else [])]
             values = pl.struct(pl.exclude(*columns, "restricted", "blank_location_id")).struct.json_encode()
             bulk.write(Version, stored.select(*columns, values=values))
+
+
+class Merge(_Ranked):
+    def __init__(self, source: Source, batch: Batch) -> None:
+        super().__init__(source, [*_live(source).exclude(id=batch.id), batch])
+        self._batch, self._rank = batch, self._ranked.index(batch)
+        self._has_counts = any(part["counts"] for one in self._ranked for part in one.parts)
+
+    def add(self, progress: Callable[[float], None]) -> Outcome:
+        outcome = Outcome()
+        for own, without, with_it in self._states(progress):
+            self._apply(without, with_it, outcome)
+            _tally(own, without.current, with_it.current, outcome)
+        return outcome
+
+    def remove(self, progress: Callable[[float], None]) -> Outcome:
+        outcome = Outcome()
+        for _, without, with_it in self._states(progress):
+            self._apply(with_it, without, outcome)
+        return outcome
+
+    def _states(self, progress: Callable[[float], None]) -> Iterator[tuple[pl.DataFrame, State, State]]:
+        """For one range of keys at a time: the batch's own versions, the state without it, and the state with it."""
+        others = [one for one in self._replacements if one.rank != self._rank]
+        is_own = pl.col("rank") == self._rank
+        for number, (keys, own) in enumerate(self._affected()):
+            progress(min(number / len(self._batch.parts), 1))
+            rows = pl.concat([own, *self._neighbours(keys)])
+            versions = folding.versions_of(rows)
+            without = folding.state_of(versions.filter(~is_own), rows.filter(~is_own), others)
+            yield versions.filter(is_own), without, folding.state_of(versions, rows, self._replacements)
+
+    def _affected(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """The keys of the batch with its rows, then the other keys in the range that it replaces, with no rows."""
+        for part in self._batch.parts:
+            own = self._scan(self._rank, [part]).collect()
+            yield own.select(KEY), own
+        first, last = self._batch.replaces_from, self._batch.replaces_to
+        if not first or not last:
+            return
+        earlier = [
+            self._scan(rank, [part]).filter(pl.col("local_date").is_between(first, last)).select(KEY)
+            for rank, batch in enumerate(self._ranked[: self._rank])
+            for part in batch.parts
+            if part["dates"][0] <= last.isoformat() and part["dates"][1] >= first.isoformat()
+        ]
+        if earlier:
+            own_keys = self._scan(self._rank, self._batch.parts).select(KEY)
+            missing = pl.concat(earlier).unique().join(own_keys, on=KEY, how="anti").sort("key").collect()
+            for keys in missing.iter_slices(staging.ROWS_PER_PART):
+                yield keys, own.clear()
+
+    def _neighbours(self, keys: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """For these keys: the rows of every higher rank, and of the nearest lower rank, below which nothing changes."""
+        for rank, batch in reversed(list(enumerate(self._ranked))):
+            if rank == self._rank or keys.is_empty():
+                continue
+            if (found := self._rows_of(keys, rank, batch.parts)) is None:
+                continue
+            yield found
+            if rank < self._rank and not self._has_counts:
+                keys = keys.join(found, on=KEY, how="anti")
+
+
+class Revision(_Ranked):
+    """For live batches whose kept rows have been changed. `earlier` gives, by batch, the parts that they had."""
+
+    def __init__(self, source: Source, earlier: Mapping[int, list[dict]]) -> None:
+        super().__init__(source, _live(source))
+        self._earlier = earlier
+
+    def apply(self, changed: pl.DataFrame) -> int:
+        """Work these keys out again, and say how many records went or changed."""
+        outcome = Outcome()
+        for keys in changed.select(KEY).unique().sort("key").iter_slices(staging.ROWS_PER_PART):
+            before, after = self._state(keys, self._earlier), self._state(keys, {})
+            bulk.execute(
+                f"DELETE FROM {Version._meta.db_table} WHERE batch_id = ANY(%s) AND (key, kind) IN "
+                "(SELECT * FROM unnest(%s::text[], %s::text[]))",
+                [[one.id for one in self._ranked], *(column.to_list() for column in keys)],
+            )
+            self._apply(State(before.current, before.history.clear()), after, outcome)
+        return outcome.removed + outcome.updated
+
+    def _state(self, keys: pl.DataFrame, parts: Mapping[int, list[dict]]) -> State:
+        found = (self._rows_of(keys, rank, parts.get(one.id, one.parts)) for rank, one in enumerate(self._ranked))
+        nothing = self._scan(0, self._ranked[0].parts[:1]).clear().collect()
+        rows = pl.concat([nothing, *(some for some in found if some is not None)])
+        return folding.state_of(folding.versions_of(rows), rows, self._replacements)
+
+
+def _live(source: Source) -> QuerySet[Batch]:
+    return source.batches.filter(status=Batch.Status.LIVE).defer("report", "layout")
 
 
 def _tally(own: pl.DataFrame, before: pl.DataFrame, after: pl.DataFrame, outcome: Outcome) -> None:

@@ -1,9 +1,11 @@
 """What an admin says about a file, and what DMAP says back."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from dmap import commands
 from dmap.errors import Refusal
 
 COUNTS = ("read", "added", "updated", "unchanged", "duplicate", "rejected", "located", "unlocated")
@@ -33,6 +35,30 @@ class Options:
         return asdict(self)
 
 
+def from_flags(chosen: Mapping[str, Any], named: bool) -> Options:
+    first, last = chosen["replace"] or (None, None)
+    if first and first > last:
+        raise Refusal(f"The range to replace ends ({last}) before it begins ({first}).")
+    return Options(
+        columns=commands.lists("--column", chosen["column"]),
+        crs=chosen["crs"],
+        # A filter is repeated only for a source chosen by name, since forgetting one would lose rows.
+        where=commands.lists("--where", chosen["where"]) or (None if named else {}),
+        date_order=chosen["date_order"],
+        times=chosen["times"],
+        keep=[name for text in chosen["keep"] for name in commands.listed(text)] if chosen["keep"] else None,
+        sheet=chosen["sheet"],
+        as_of=chosen["as_of"] and chosen["as_of"].isoformat(),
+        replace_from=first and first.isoformat(),
+        replace_to=last and last.isoformat(),
+        confirmed=chosen["yes"],
+        year=chosen["year"],
+        population=chosen["population"],
+        labels=commands.pairs("--label", chosen["label"]).dict(),  # type: ignore[arg-type]
+        missing=chosen["missing"],
+    )
+
+
 @dataclass
 class Report:
     """read = added + updated + unchanged + duplicate + rejected."""
@@ -45,6 +71,7 @@ class Report:
     rejected: int = 0
     located: int = 0
     unlocated: int = 0
+    withheld: int = 0  # of the rejected, those that are sealed or expired, and so are not listed
     skipped: int = 0  # left out by a filter, and so not counted as read
     removed: int = 0  # stored before, and gone now
     tallies: Counter[str] = field(default_factory=Counter)  # rows that a special rule touched

@@ -29,7 +29,7 @@ def of_file(table: Table) -> dict[str, Any]:
 
 def of_rows(batch: Batch) -> dict[str, Any]:
     """Call it in the import's transaction, where the batch's locations exist."""
-    rows = pl.scan_parquet([files.part_path(batch, part) for part in batch.parts], glob=False)
+    rows = files.scan(batch, batch.parts)
     sample = rows.gather_every(sum(part["rows"] for part in batch.parts) // MARKS + 1).collect()
     shown = _of_records(rows, sample) if batch.kind in RECORD_KINDS else _of_others(sample)
     return {name: output.to_json() for name, output in shown.items()}

@@ -52,7 +52,7 @@ def add(
         outcome = merge.add(lambda share: progress(0.55 + 0.35 * share, "Storing"))
     progress(0.9, "Linking cases")
     source.kept = sorted({*source.kept, *layout.keep})
-    _settle(source, agency, outcome)
+    settle([source], outcome.added + outcome.removed)
     report.added, report.updated, report.removed = outcome.added, outcome.updated, outcome.removed
     report.unchanged = outcome.records - outcome.added - outcome.updated
     report.duplicate = stage.height - outcome.records
@@ -80,7 +80,7 @@ def add(
 def remove(source: Source, batch: Batch, progress: Progress) -> str:
     outcome = Merge(source, batch).remove(lambda share: progress(0.9 * share, "Undoing"))
     Jurisdiction.objects.filter(origin=Jurisdiction.Origin.RECORDS).delete()
-    _settle(source, Agency.current(), outcome)
+    settle([source], outcome.added + outcome.removed)
     return f"{outcome.removed:,} removed, {outcome.updated:,} changed back, {outcome.added:,} restored"
 
 
@@ -126,15 +126,17 @@ def _records_in_range(source: Source, batch: Batch) -> int:
     return Record.objects.filter(source=source, local_date__range=(batch.replaces_from, batch.replaces_to)).count()
 
 
-def _settle(source: Source, agency: Agency, outcome: Outcome) -> None:
-    for model in (Person if source.kind == "persons" else Record, Location, Membership):
-        bulk.analyze_if_changed(model, outcome.added + outcome.removed)
+def settle(sources: list[Source], changed: int) -> None:
+    """Put right all that depends on the records of these sources, of which so many came or went."""
+    for model in (*{Person if source.kind == "persons" else Record for source in sources}, Location, Membership):
+        bulk.analyze_if_changed(model, changed)
     bulk.execute(f"ANALYZE {CodeSet._meta.db_table}")
     categories.refresh()
     cases.refresh()
-    if source.kind != "persons":
-        coverage.refresh(source, agency.today)
-        outline_records()
+    for source in sources:
+        if source.kind != "persons":
+            coverage.refresh(source, Agency.current().today)
+            outline_records()
     revisions.raise_data()
 
 

@@ -53,9 +53,7 @@ class Stage:
             rows = pl.scan_parquet(self._paths).filter(within).drop("as_of").collect()
             if not rows.is_empty():
                 rows = _numbered(rows).sort("key")
-                first, last = rows.select(first=pl.min("local_date"), last=pl.max("local_date")).row(0)
-                keys, dates = (rows["key"][0], rows["key"][-1]), [day and day.isoformat() for day in (first, last)]
-                files.keep_part(self._batch, rows, keys=keys, dates=dates, counts=self._has_counts)
+                files.keep_part(self._batch, rows, **ranges_of(rows), counts=self._has_counts)
 
     def latest_day(self, today: date) -> date:
         """The day that the file runs to, which a few mistyped dates far beyond the rest do not move."""
@@ -145,6 +143,14 @@ class Stage:
             as_of=self._local("start").dt.date(),
             location_id=self._resolver.location_ids(places),
         )
+
+
+def ranges_of(rows: pl.DataFrame) -> dict[str, list]:
+    """The first and last `keys` and `dates` of a kept file."""
+    if rows.is_empty():
+        return {"keys": ["", ""], "dates": ["", ""]}
+    days = rows.select(first=pl.min("local_date"), last=pl.max("local_date")).row(0)
+    return {"keys": [rows["key"][0], rows["key"][-1]], "dates": [day and day.isoformat() for day in days]}
 
 
 def _report_kind() -> pl.Expr:

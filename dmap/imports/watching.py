@@ -14,6 +14,7 @@ from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.imports import files, jobs, loading
 from dmap.imports.options import Options
+from dmap.jobs import runner
 from dmap.records.models import Source
 
 STILL_S = 30  # a file is taken only when nothing has written to it for this long
@@ -29,23 +30,38 @@ def look() -> None:
     """Queue each finished file for import, oldest first. One that fails waits on the data status page."""
     if Agency.current().is_demo:
         return
+    with runner.alone(b"watching") as is_alone:
+        if is_alone:
+            _look()
+
+
+def _look() -> None:
     for source in Source.objects.exclude(layout=None):
         try:
             folder_of(source).mkdir(parents=True, exist_ok=True)
-            for path in sorted(filter(_is_finished, folder_of(source).iterdir()), key=lambda one: one.stat().st_mtime):
-                _take(source, path)
+            for path in sorted(filter(is_finished, folder_of(source).iterdir()), key=lambda one: one.stat().st_mtime):
+                take(source, path)
         except (OSError, Refusal) as error:
             logger.error("Cannot take files from %s: %s", folder_of(source), error)
 
 
-def _is_finished(path: Path) -> bool:
-    # A link could name any file that DMAP can read. A copy may keep its old mtime, but not its ctime.
-    is_plain = path.is_file() and not path.is_symlink()
-    is_draft = path.name.startswith((".", "~$")) or path.suffix.lower() in UNFINISHED
-    return is_plain and not is_draft and time.time() - path.stat().st_ctime >= STILL_S
+def is_finished(path: Path) -> bool:
+    return is_plain(path) and not is_draft(path) and is_still(path)
 
 
-def _take(source: Source, path: Path) -> None:
+def is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()  # a link could name any file that DMAP can read
+
+
+def is_draft(path: Path) -> bool:
+    return path.name.startswith((".", "~$")) or path.suffix.lower() in UNFINISHED
+
+
+def is_still(path: Path) -> bool:
+    return time.time() - path.stat().st_ctime >= STILL_S  # a copy may keep its old mtime, but not its ctime
+
+
+def take(source: Source, path: Path) -> None:
     actor = Actor.system("watched folder")
     before = path.stat().st_ctime_ns
     if not os.access(path.parent, os.W_OK):

@@ -65,9 +65,18 @@ class Batch(models.Model):
     replaces_from = models.DateField(null=True)
     replaces_to = models.DateField(null=True)
     parts = models.JSONField(default=list)  # the kept files of parsed rows, each with its range of keys and dates
+    # Where its other files lie in its folder. Sealing and retention replace them, and may leave no original.
+    original = models.TextField(default="original", db_default="original")
+    rejected = models.TextField(default="rejected", db_default="rejected")
+    withheld = models.IntegerField(default=0, db_default=0)  # rows that seals took out before it was imported
+    oldest = models.DateField(null=True)  # the earliest day in the original, once retention has looked
 
     class Meta:
         ordering = ["-id"]
+
+    @property
+    def is_rewritten(self) -> bool:
+        return self.original not in ("", "original")
 
 
 class Coverage(models.Model):
@@ -218,6 +227,17 @@ class Person(models.Model):
             models.Index(fields=["location"], name="person_location"),
             GinIndex(SearchVector("name", config="simple"), name="person_name"),
         ]
+
+
+class HeldCase(models.Model):
+    """A case that stays restricted, though the person or the report that made it so is sealed or has expired."""
+
+    case_number = models.TextField(db_collation="C")
+    until = models.DateField()  # it holds for a case that began before this; a birth date is known only to the year
+    while_stored = models.BooleanField()  # it is dropped once nothing is left of the case
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["case_number", "until", "while_stored"], name="one_hold")]
 
 
 class Version(models.Model):

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.core.files.storage import default_storage
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import FileResponse, HttpRequest, HttpResponse
@@ -22,6 +23,7 @@ from dmap.geobase.store import MODELS
 from dmap.imports import configuring, files, jobs, loading
 from dmap.imports.options import COUNTS, Options
 from dmap.imports.pages.forms import ReadingForm, UploadForm
+from dmap.imports.withholding import originals
 from dmap.jobs.views import run_or_404
 from dmap.outputs import kinds
 from dmap.outputs.files import write_table
@@ -66,16 +68,12 @@ def is_readable(request: HttpRequest, batch: Batch) -> bool:
     return is_public or batch.who == user.username or user.clearance.covers(FULL_CLEARANCE)
 
 
-def _is_busy(batch: Batch) -> bool:
-    return batch.run is not None and not batch.run.is_over
-
-
 @allow(Role.ADMIN)
 def batch_page(request: HttpRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch.objects.select_related("run"), id=batch_id)
     may_read, report = is_readable(request, batch), batch.report or {}
-    context: dict[str, Any] = {"batch": batch, "run": batch.run, "busy": _is_busy(batch), "may_read": may_read}
-    if _is_busy(batch):
+    context: dict[str, Any] = {"batch": batch, "run": batch.run, "busy": jobs.is_busy(batch), "may_read": may_read}
+    if jobs.is_busy(batch):
         return render(request, "imports/batch.html", context)
     if batch.status == Batch.Status.WAITING and may_read:
         form = ReadingForm(request.POST or None, batch)
@@ -115,7 +113,7 @@ def _submit(request: HttpRequest, batch: Batch, form: ReadingForm) -> None:
 @require_POST
 def undo(request: HttpRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch, id=batch_id, status=Batch.Status.LIVE)
-    if not _is_busy(batch):
+    if not jobs.is_busy(batch):
         jobs.start_undo(batch, Actor.of(request))
     return redirect("imports:batch", batch.id)
 
@@ -123,33 +121,32 @@ def undo(request: HttpRequest, batch_id: int) -> HttpResponse:
 @allow(Role.ADMIN)
 @require_POST
 def discard(request: HttpRequest, batch_id: int) -> HttpResponse:
-    with revisions.writing():
-        batch = get_object_or_404(Batch, id=batch_id, status=Batch.Status.WAITING)
-        audit.log(request, "discard upload", f"import {batch.id}", text=batch.file_name)
-        files.discard(batch)
+    batch = loading.discard(batch_id, Actor.of(request))
     messages.success(request, f"{batch.file_name} is discarded.")
     return redirect("imports:history")
 
 
 @allow(Role.ADMIN)
 def download(request: HttpRequest, batch_id: int, what: str) -> FileResponse:
-    batch = get_object_or_404(Batch, id=batch_id)
+    batch = get_object_or_404(Batch.objects.exclude(original=""), id=batch_id)
     if not is_readable(request, batch):
         raise PermissionDenied
     audit.log(request, "download", f"import {batch.id}: {what}")
-    if what == "original":
-        return FileResponse(files.original(batch).open("rb"), as_attachment=True, filename=batch.file_name)
+    if what == "original" and not batch.is_rewritten:
+        return FileResponse(default_storage.open(files.original(batch)), as_attachment=True, filename=batch.file_name)
     with files.scratch() as folder:  # the open file outlives its folder
-        write_table(files.rejected(batch), folder / "rejected.csv")
-        return FileResponse(
-            (folder / "rejected.csv").open("rb"), as_attachment=True, filename=f"rejected-{batch.id}.csv"
-        )
+        path = folder / f"{'remaining' if what == 'original' else what}-{batch.id}.csv"
+        if what == "original":
+            originals.write_csv(batch, path, folder)
+        else:
+            write_table(files.rejected(batch), path)
+        return FileResponse(path.open("rb"), as_attachment=True, filename=path.name)
 
 
 @allow(Role.ADMIN)
 def history(request: HttpRequest) -> HttpResponse:
     page = Paginator(Batch.objects.select_related("run").defer("parts", "layout"), 50).get_page(request.GET.get("page"))
-    rows = [(batch, _is_busy(batch), loading.summary(batch.report)) for batch in page]
+    rows = [(batch, jobs.is_busy(batch), loading.summary(batch.report)) for batch in page]
     return render(request, "imports/history.html", {"page": page, "rows": rows, "busy": any(row[1] for row in rows)})
 
 

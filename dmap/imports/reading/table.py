@@ -31,6 +31,7 @@ class Table:
     sample_shapes: pl.Series | None  # their WKB, in a GIS file
     stored: list[Path]
     sample_stored: Path
+    is_delimited: bool = False
 
     def chunks(self) -> Iterator[pl.DataFrame]:
         for path in self.stored:
@@ -49,7 +50,10 @@ class Table:
 def open_table(path: Path | str, name: str, scratch: Path, sheet: str | None = None) -> Table:
     """Parse the file into a new folder under `scratch`, which the caller removes when it is done with the table."""
     folder = Path(mkdtemp(dir=scratch, prefix="table-"))
-    opened = _open(Path(path), name, folder, sheet)
+    return table_of(_open(Path(path), name, folder, sheet), name, folder)
+
+
+def table_of(opened: Source, name: str, folder: Path) -> Table:
     stored: list[Path] = []
     heights: list[int] = []
     for chunk in opened.chunks:
@@ -79,6 +83,7 @@ def open_table(path: Path | str, name: str, scratch: Path, sheet: str | None = N
         sample_shapes=sound[WKB] if WKB in raw.columns else None,
         stored=stored,
         sample_stored=folder / "sample.arrow",
+        is_delimited=opened.is_delimited,
     )
 
 
@@ -88,6 +93,10 @@ def _every(step: int, path: Path) -> pl.DataFrame:
 
 
 def _open(path: Path, name: str, folder: Path, sheet: str | None) -> Source:
+    if path.is_fifo() or path.is_char_device():  # a pipe can be read only once, and only in order
+        with path.open("rb") as pipe, (path := folder / "piped").open("wb") as copy:
+            while copy.tell() <= source.MAX_BYTES and (block := pipe.read(2**20)):
+                copy.write(block)
     if not path.is_file() and path.suffix.lower() != ".gdb":
         raise Refusal(f"There is no file {name}. Check its name and folder.")
     found = unpack(path, name, folder, sheet)
@@ -96,7 +105,7 @@ def _open(path: Path, name: str, folder: Path, sheet: str | None) -> Source:
     if found.format == "geojson":
         return open_geojson(decode(found.path, name, folder / "layer.geojson"), name)
     if found.format == "text":
-        return open_delimited(found.path, name, folder)
+        return replace(open_delimited(found.path, name, folder), is_delimited=True)
     if found.path.is_file() and found.path.suffix.lower() not in (".shp", ".gpkg"):
         (link := folder / "layer.gpkg").symlink_to(found.path.resolve())  # GDAL goes by the extension
         return open_gis(link, name, found.sheet)

@@ -12,7 +12,7 @@ from dmap import commands
 from dmap.accounts.audit import Actor
 from dmap.errors import Refusal
 from dmap.imports import files, jobs, loading
-from dmap.imports.options import COUNTS, Options
+from dmap.imports.options import COUNTS, from_flags
 from dmap.outputs import files as outputs
 from dmap.records.models import Batch
 
@@ -59,7 +59,7 @@ class Command(commands.Command):
         if chosen["rejected"]:
             outputs.check(chosen["rejected"])
         name = chosen["layer"] or chosen["source"]
-        options, actor = _options(chosen, named=bool(name)), Actor.system()
+        options, actor = from_flags(chosen, named=bool(name)), Actor.system()
         batches: list[Batch] = []
         try:
             for path in paths:
@@ -91,7 +91,7 @@ class Command(commands.Command):
             lines += report["notes"] + [f"{text}: {count:,}" for text, count in report["tallies"].items()]
             lines += [f"Warning: {text}" for text in report["warnings"] + report["doubts"]]
             lines += files.rejected(batch, SHOWN_REJECTIONS)["Reason for rejection"].to_list()
-            if report["rejected"] > SHOWN_REJECTIONS:
+            if report["rejected"] - report["withheld"] > SHOWN_REJECTIONS:
                 lines.append("The site's page for this import, or --rejected FILE, gives every rejected row.")
             prose.write("\n  ".join(lines), style_func=str)
         if as_json:
@@ -102,27 +102,3 @@ class Command(commands.Command):
 def _discard(batches: list[Batch]) -> None:
     for batch in batches:
         files.discard(batch)
-
-
-def _options(chosen: dict[str, Any], named: bool) -> Options:
-    first, last = chosen["replace"] or (None, None)
-    if first and first > last:
-        raise Refusal(f"The range to replace ends ({last}) before it begins ({first}).")
-    return Options(
-        columns=commands.lists("--column", chosen["column"]),
-        crs=chosen["crs"],
-        # A filter is repeated only for a source chosen by name, since forgetting one would lose rows.
-        where=commands.lists("--where", chosen["where"]) or (None if named else {}),
-        date_order=chosen["date_order"],
-        times=chosen["times"],
-        keep=[name for text in chosen["keep"] for name in commands.listed(text)] if chosen["keep"] else None,
-        sheet=chosen["sheet"],
-        as_of=chosen["as_of"] and chosen["as_of"].isoformat(),
-        replace_from=first and first.isoformat(),
-        replace_to=last and last.isoformat(),
-        confirmed=chosen["yes"],
-        year=chosen["year"],
-        population=chosen["population"],
-        labels=commands.pairs("--label", chosen["label"]).dict(),  # type: ignore[arg-type]
-        missing=chosen["missing"],
-    )

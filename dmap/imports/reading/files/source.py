@@ -26,3 +26,4 @@ class Source:
     has_header: bool = True
     crs: str | None = None
     notes: list[str] = field(default_factory=list)
+    is_delimited: bool = False

@@ -1,4 +1,7 @@
-"""A Chromium for playwright to drive: the system's, or else one fetched without root into DMAP's cache folder."""
+"""A Chromium for playwright to drive: the system's, or else one fetched without root into DMAP's cache folder.
+
+Its headless shell takes half the processor time of the whole browser. `python -m tests.chromium` fetches that.
+"""
 
 import os
 import shlex
@@ -9,11 +12,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-import pytest
-
 from dmap.runtime import locks
 from dmap.runtime.programs import cache_folder
 
+SHELL = "chromium-headless-shell"
 ON_PATH = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 ON_MACOS = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 
@@ -23,17 +25,23 @@ def executable():
     """The path to give playwright as `executable_path`. Without one the test skips; in CI it fails."""
     if named := os.environ.get("DMAP_CHROMIUM"):
         return named
-    found = next(filter(_works, map(shutil.which, (*ON_PATH, ON_MACOS))), None) or fetched()
+    found = next(filter(_works, map(shutil.which, (SHELL, _launcher(), *ON_PATH, ON_MACOS))), None) or fetched()
     if not found:
+        import pytest  # fetching alone runs before this is installed
+
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("Chromium is missing and could not be fetched. Install it, or set DMAP_CHROMIUM to its path.")
     return str(found)
 
 
+def _launcher():
+    return cache_folder() / SHELL / "launch"
+
+
 def fetched():
-    folder = cache_folder() / "chromium"
+    launcher = _launcher()
+    folder = launcher.parent
     folder.mkdir(parents=True, exist_ok=True)
-    launcher = folder / "launch"
     with locks.exclusive(folder / "install.lock"):
         if _works(launcher):
             return launcher
@@ -66,7 +74,7 @@ def _from_apt(folder):
             Path(scratch, name, "partial").mkdir(parents=True)
         apt = ["apt-get", f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}", "-oDebug::NoLocking=1"]
         _succeeds(*apt, "update")  # one unreachable source fails it, and need not matter
-        wanted = ("chromium", "chromium-common", "fonts-dejavu-core")
+        wanted = (SHELL, "chromium-common", "fonts-dejavu-core")
         if not _succeeds(
             *apt, "install", "--download-only", "--reinstall", "--yes", "--no-install-recommends", *wanted
         ):
@@ -77,7 +85,7 @@ def _from_apt(folder):
     fonts.write_text(f"<fontconfig><dir>{root}/usr/share/fonts</dir><cachedir>{root}/cache</cachedir></fontconfig>")
     libraries = ":".join(sorted({str(path.parent) for path in root.rglob("*.so*")}))
     environ = [f"LD_LIBRARY_PATH={libraries}", f"FONTCONFIG_FILE={fonts}"]
-    return f'exec env {shlex.join([*environ, str(root / "usr/lib/chromium/chromium")])} "$@"'
+    return f'exec env {shlex.join([*environ, str(root / "usr/lib/chromium" / SHELL)])} "$@"'
 
 
 def _from_playwright(folder):
@@ -86,3 +94,7 @@ def _from_playwright(folder):
     _succeeds(sys.executable, "-m", "playwright", "install", "--only-shell", "chromium", env=environ)
     program = next((path for path in browsers.rglob("*headless?shell") if path.is_file()), None)
     return program and f'exec {shlex.quote(str(program))} "$@"'
+
+
+if __name__ == "__main__" and not (os.environ.get("DMAP_CHROMIUM") or shutil.which(SHELL)):
+    fetched()

@@ -1,6 +1,7 @@
 """Real PostGIS and Redis for every test that asks. Each such test gets a database of its own, as the site's role."""
 
 import atexit
+import gc
 import io
 import itertools
 import os
@@ -16,6 +17,11 @@ import pytest
 from dmap.runtime.folder import prepare
 from dmap.runtime.services import Services
 
+pytest_plugins = ["tests.scheduling"]
+
+gc.set_threshold(20_000)
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(name, "1")  # the tests already fill every core, and a waiting thread spins
 for name in ("DATABASE_URL", "DMAP_OWNER_DATABASE_URL", "REDIS_URL"):
     os.environ.pop(name, None)  # never an agency's own servers
 FOLDER = prepare(Path(tempfile.mkdtemp(prefix="dmap-test-")))
@@ -76,12 +82,9 @@ def copy_of(template, keep=False):
             shutil.rmtree(files, ignore_errors=True)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Tests that share a running site go to one process, so that it is loaded once."""
-    for item in items:
-        for site in {"milwaukee_site", "demo_site", "trial"}.intersection(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group(site))
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # the libraries stay to the end, so no later collection need look through them
 
 
 @pytest.fixture(scope="session")
@@ -173,6 +176,17 @@ def work():
 
 
 @pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    from tests import chromium
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium.executable())
+
+
+@pytest.fixture(scope="session")
 def milwaukee_site(tmp_path_factory):
     """A running site with all of Milwaukee, loaded by the script in the docs. Tests leave its data as they find it."""
     from tests.reference_data import reference
@@ -181,7 +195,23 @@ def milwaukee_site(tmp_path_factory):
     data, folder = reference("milwaukee"), tmp_path_factory.mktemp("milwaukee") / "data"
     if loaded := os.environ.get("DMAP_TEST_MILWAUKEE"):  # a stopped, loaded folder to copy, which saves a minute
         shutil.copytree(loaded, folder)
-    with serving(folder) as site:
+    with serving(folder, **{"DMAP_NO_SAFETY_BACKUP": "1"} if loaded else {}) as site:
         site.set_up = None if loaded else run_example("milwaukee", folder, data)
         yield site
     shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def _blank_site(tmp_path_factory):
+    from tests.sites import Blank, serving
+
+    folder = tmp_path_factory.mktemp("blank") / "data"
+    with serving(folder) as site:
+        yield Blank(site)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def empty_site(_blank_site):
+    """`dmap up` as it is on a new folder. Its one account is admin."""
+    return _blank_site.renewed()

@@ -30,8 +30,7 @@ def test_washingtons_windows_are_charted_as_published(empty_site, visit):
 
 
 def test_a_block_is_mapped_by_click_drag_or_keyboard_and_survives_a_reload(demo_site, visit):
-    page = visit(demo_site, "analyst")
-    page.goto("/studies/aoristic/?category=Burglary&layer=beats")
+    page = visit(demo_site, "analyst", at="/studies/aoristic/?category=Burglary&layer=beats")
     page.get_by_role("button", name="Run the study").click()
     page.wait_for_url("**/results/*/")
     page.reload()
@@ -61,8 +60,11 @@ def test_a_block_is_mapped_by_click_drag_or_keyboard_and_survives_a_reload(demo_
 
 
 def test_milwaukees_violence_comes_later_in_tracts_with_more_bars(milwaukee_site, visit):
-    page = visit(milwaukee_site, milwaukee_site.account("analyst"))
-    page.goto("/studies/time-logit/?records=incidents&category=violent&layer=tracts")
+    page = visit(
+        milwaukee_site,
+        milwaukee_site.account("analyst"),
+        at="/studies/time-logit/?records=incidents&category=violent&layer=tracts",
+    )
     page.get_by_label("Median income", exact=True).check()
     page.get_by_text("Places and land use").click()
     page.get_by_label("bars", exact=True).check()
@@ -80,8 +82,12 @@ def test_milwaukees_violence_comes_later_in_tracts_with_more_bars(milwaukee_site
 
 
 def test_the_demos_planted_hours_are_recovered_from_windows_on_a_phone(demo_site, visit):
-    page = visit(demo_site, "analyst", viewport={"width": 360, "height": 740})
-    page.goto("/studies/time-logit/?records=incidents&category=Burglary&layer=tracts")
+    page = visit(
+        demo_site,
+        "analyst",
+        at="/studies/time-logit/?records=incidents&category=Burglary&layer=tracts",
+        viewport={"width": 360, "height": 740},
+    )
     page.get_by_label("residents", exact=True).check()
     page.get_by_role("button", name="Run the study").click()
     expect(page.locator(".findings")).to_contain_text("by the iterated estimate")

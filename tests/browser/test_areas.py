@@ -8,8 +8,11 @@ from tests.reference_data import reference
 
 
 def test_robbery_on_milwaukees_tracts_is_explained_by_variables_picked_from_lists(milwaukee_site, visit):
-    page = visit(milwaukee_site, milwaukee_site.account("analyst"))
-    page.goto("/studies/regression/?category=Robbery&from=2016-01-01&to=2016-12-31&layer=districts")
+    page = visit(
+        milwaukee_site,
+        milwaukee_site.account("analyst"),
+        at="/studies/regression/?category=Robbery&from=2016-01-01&to=2016-12-31&layer=districts",
+    )
     page.get_by_label("Areas", exact=True).select_option("tracts")
     page.get_by_label("Median income", exact=True).check()
     page.get_by_text("Places and land use").click()
@@ -40,8 +43,7 @@ def test_the_demos_poverty_effect_is_recovered(demo_site, tmp_path):
 
 def test_a_ready_table_is_uploaded_on_a_phone(demo_site, visit):
     folder = reference("reference/columbus")
-    page = visit(demo_site, "analyst", viewport={"width": 360, "height": 740})
-    page.goto("/studies/regression/")
+    page = visit(demo_site, "analyst", at="/studies/regression/", viewport={"width": 360, "height": 740})
     page.get_by_role("link", name="upload a ready table").click()
     page.get_by_label("Table", exact=True).set_input_files(folder / "columbus.csv")
     page.get_by_label("Neighbours", exact=True).set_input_files(folder / "edges_anselin1988.csv")

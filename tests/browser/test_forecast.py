@@ -3,8 +3,7 @@ from playwright.sync_api import expect
 
 
 def test_an_analyst_forecasts_robbery_on_a_phone(demo_site, visit):
-    page = visit(demo_site, "analyst", viewport={"width": 360, "height": 740})
-    page.goto("/studies/")
+    page = visit(demo_site, "analyst", at="/studies/", viewport={"width": 360, "height": 740})
     page.get_by_role("link", name="Forecast", exact=True).click()
     page.get_by_role("group", name="Categories").get_by_label("Robbery").check()
     page.get_by_label("Cell size").fill("1000ft")

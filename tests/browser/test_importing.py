@@ -32,8 +32,7 @@ def commit(page):
 
 
 def test_from_an_empty_site_to_a_corrected_month_and_back(empty_site, visit):
-    page = visit(empty_site, "admin")
-    page.goto("/data/settings/")
+    page = visit(empty_site, "admin", at="/data/settings/")
     page.get_by_label("Time zone").fill("America/Chicago")
     page.get_by_role("button", name="Save").click()
     upload(page, "addresses.csv", ADDRESSES, "Address points")

@@ -89,8 +89,7 @@ def test_an_officer_reads_an_address_on_a_phone_by_keyboard(milwaukee_site, visi
 def test_near_me_and_the_map_offer_the_nearest_addresses(milwaukee_site, visit):
     city_hall = {"longitude": -87.9097, "latitude": 43.0417, "accuracy": 20}
     officer = milwaukee_site.account("officer")
-    page = visit(milwaukee_site, officer, geolocation=city_hall, permissions=["geolocation"], **PHONE)
-    page.goto("/search/")
+    page = visit(milwaukee_site, officer, at="/search/", geolocation=city_hall, permissions=["geolocation"], **PHONE)
     press(page, "button", "Near me")
     expect(page.locator(".hits")).to_contain_text("200 E WELLS ST")
     assert fits(page)
@@ -105,7 +104,7 @@ def test_near_me_and_the_map_offer_the_nearest_addresses(milwaukee_site, visit):
 
 def test_persons_property_and_cautions_on_a_phone_by_keyboard(demo_site, visit):
     truth = json.loads(demo_site.dmap("shell", "-v0", "-c", HOME))
-    page = visit(demo_site, "analyst", color_scheme="dark", **PHONE)
+    page = visit(demo_site, "analyst", at="/search/", color_scheme="dark", **PHONE)
     look_up(page, truth["address"], truth["address"])
     press(page, "link", "Property")
     expect(page.locator(".facts").first).to_contain_text(truth["owner"])
@@ -144,8 +143,7 @@ def test_persons_property_and_cautions_on_a_phone_by_keyboard(demo_site, visit):
 
 
 def test_an_admins_whole_navigation_is_in_sight_on_a_phone(demo_site, visit):
-    page = visit(demo_site, "admin", **PHONE)
-    page.goto("/search/")
+    page = visit(demo_site, "admin", at="/search/", **PHONE)
     links = page.get_by_role("navigation", name="Main").get_by_role("link").all()
     assert len(links) >= 8 and fits(page)
     for link in links:

@@ -10,8 +10,7 @@ def settled(page):
 
 
 def test_an_officer_zooms_to_a_pin_and_follows_it_to_the_address(demo_site, visit):
-    page = visit(demo_site, "officer", reduced_motion="reduce")
-    page.goto("/map/")
+    page = visit(demo_site, "officer", at="/map/", reduced_motion="reduce")
     settled(page)
     page.get_by_role("button", name="Several places").last.press("Enter")
     page.wait_for_url(re.compile(r"#1[4-9]"))
@@ -25,8 +24,7 @@ def test_an_officer_zooms_to_a_pin_and_follows_it_to_the_address(demo_site, visi
 
 
 def test_filters_live_in_the_address_and_back_restores_them(demo_site, visit):
-    page = visit(demo_site, "analyst")
-    page.goto("/map/?hours=8-20")
+    page = visit(demo_site, "analyst", at="/map/?hours=8-20")
     everything = settled(page)
     page.get_by_role("button", name="Category").click()
     page.get_by_label("Burglary").check()
@@ -47,8 +45,7 @@ def test_filters_live_in_the_address_and_back_restores_them(demo_site, visit):
 
 
 def test_a_choropleth_and_its_table_on_a_phone_by_keyboard(demo_site, visit):
-    page = visit(demo_site, "officer", viewport={"width": 360, "height": 740}, color_scheme="dark")
-    page.goto("/map/")
+    page = visit(demo_site, "officer", at="/map/", viewport={"width": 360, "height": 740}, color_scheme="dark")
     settled(page)
     page.get_by_label("Show", exact=True).select_option("areas:tracts")
     page.get_by_label("Shade by").select_option("rate")
@@ -69,8 +66,7 @@ def test_an_analyst_draws_steps_compares_saves_and_prints(demo_site, visit):
         expect(page.locator("#total")).not_to_have_text(before)
         return settled(page)
 
-    page = visit(demo_site, "analyst", reduced_motion="reduce")
-    page.goto("/map/?last=1y&show=density")
+    page = visit(demo_site, "analyst", at="/map/?last=1y&show=density", reduced_motion="reduce")
     everywhere = settled(page)
     page.get_by_text("More filters").first.click()
     page.get_by_role("button", name="Polygon").click()

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 
 def test_an_operation_is_drawn_recorded_and_evaluated_again(demo_site, visit):
-    page = visit(demo_site, "analyst")
+    page = visit(demo_site, "analyst", at="/search/")
     page.get_by_role("link", name="Studies").click()
     page.get_by_role("link", name="Did it work?", exact=True).click()
     page.get_by_label("Name", exact=True).fill("Night watch")
@@ -31,7 +31,7 @@ def test_an_operation_is_drawn_recorded_and_evaluated_again(demo_site, visit):
 
 
 def test_hot_spots_and_near_repeats_read_on_a_phone(demo_site, visit):
-    page = visit(demo_site, "analyst", viewport={"width": 360, "height": 740}, color_scheme="dark")
+    page = visit(demo_site, "analyst", at="/search/", viewport={"width": 360, "height": 740}, color_scheme="dark")
     for study, category, found in [("hotspots", "Robbery", "hot spot"), ("near-repeat", "Burglary", "more likely")]:
         page.goto(f"/studies/{study}/")
         page.get_by_label(category).check()

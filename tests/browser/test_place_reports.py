@@ -10,8 +10,7 @@ from tests.reports.town import words
     ("link", "title"), [("Dossier", "Address dossier"), ("School zone", "School-zone measurement")]
 )
 def test_an_officer_on_a_phone_gets_a_pdf_from_the_address_page(demo_site, visit, link, title):
-    page = visit(demo_site, "officer", viewport={"width": 360, "height": 740})
-    page.goto("/address/?q=Lantern+Tavern")
+    page = visit(demo_site, "officer", at="/address/?q=Lantern+Tavern", viewport={"width": 360, "height": 740})
     address = page.locator("h1").inner_text()
     page.get_by_role("link", name=link).press("Enter")
     expect(page.get_by_label("Address")).to_have_value(address)

@@ -29,8 +29,7 @@ def site(empty_site, tmp_path):
 
 
 def test_the_queue_is_worked_by_keyboard_and_a_table_is_geocoded_with_its_rulings(site, visit, tmp_path):
-    page = visit(site, "admin")
-    page.goto("/geocoding/")
+    page = visit(site, "admin", at="/geocoding/")
     keys = page.keyboard
 
     def on(text):

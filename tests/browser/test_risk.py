@@ -2,8 +2,7 @@ from playwright.sync_api import expect
 
 
 def test_the_slider_and_a_click_redraw_the_risk_page_in_place(demo_site, visit):
-    page = visit(demo_site, "analyst")
-    page.goto("/studies/risk/?layer=tracts&category=Vandalism&period=year&checks=none")
+    page = visit(demo_site, "analyst", at="/studies/risk/?layer=tracts&category=Vandalism&period=year&checks=none")
     page.get_by_role("button", name="Run the study").click()
     expect(page.locator(".findings")).to_contain_text("really high, period after period", timeout=180_000)
     second = page.get_by_role("region", name="Really high").get_by_role("link").nth(1)

@@ -38,8 +38,7 @@ def set_up(site, folder):
 
 def test_from_a_new_weeks_upload_to_a_published_pack_of_15_maps_in_five_clicks(empty_site, visit, tmp_path):
     week, count = set_up(empty_site, tmp_path)
-    page = visit(empty_site, "admin")
-    page.goto("/data/upload/")
+    page = visit(empty_site, "admin", at="/data/upload/")
 
     page.get_by_label("File").set_input_files(week)  # 1
     page.get_by_label("What it holds").select_option(label="reports (incidents)")  # 2

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import urllib.request
@@ -13,7 +12,6 @@ import pytest
 from dmap.runtime.services import Services
 from tests.imports.conftest import ADDRESSES
 from tests.runtime.processes import DMAP, environ, family, living, until
-from tests.sites import serving
 
 ROWS = 60_000
 # Holds an import just after its records are written and before it commits, since that step writes this table.
@@ -64,16 +62,15 @@ class Trial:
 
 
 @pytest.fixture(scope="module")
-def trial(tmp_path_factory):
+def trial(_blank_site, tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
     (folder / "addresses.csv").write_text(ADDRESSES)
     rows = (f"C{n},2024-05-{n % 28 + 1:02} {n % 24:02}:10,ALARM,{100 + n % 150 * 2} OAK ST\n" for n in range(ROWS))
     (folder / "calls.csv").write_text("Call Number,Date,Call Type,Address\n" + "".join(rows))
-    with serving(folder / "data") as site:
-        site.dmap("configure", "--timezone", "America/New_York")
-        site.dmap("import", "addresses", folder / "addresses.csv")
-        yield Trial(site, folder / "calls.csv")
-    shutil.rmtree(folder)
+    site = _blank_site.renewed()
+    site.dmap("configure", "--timezone", "America/New_York")
+    site.dmap("import", "addresses", folder / "addresses.csv")
+    return Trial(site, folder / "calls.csv")
 
 
 def test_two_imports_of_one_file_at_once_store_it_once(trial):
@@ -89,7 +86,7 @@ def test_a_killed_command_stores_nothing_and_is_shown_as_failed(trial):
         assert trial.answers() and trial.stored("command") == 0
         process.kill()
         process.communicate()
-    until(lambda: trial.ask("SELECT status = 'failed' FROM jobs_run ORDER BY id DESC"))
+    until(lambda: trial.ask("SELECT status = 'failed' FROM jobs_run WHERE kind = 'import' ORDER BY id DESC"))
     assert trial.stored("command") == 0
 
 

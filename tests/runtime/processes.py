@@ -11,7 +11,8 @@ DMAP = [sys.executable, "-P", "-m", "dmap"]
 
 
 def environ(folder, **extra):
-    return os.environ | {"DMAP_DATA": str(folder), "PYTHONPATH": str(ROOT)} | extra
+    """Workers keep their priority, or other tests would starve them."""
+    return os.environ | {"DMAP_DATA": str(folder), "PYTHONPATH": str(ROOT), "DMAP_NICE": "0"} | extra
 
 
 def dmap(folder, *arguments, **extra):

@@ -43,7 +43,9 @@ def test_overview_describes_each_command_with_no_package_installed(tmp_path):
     bare = [sys.executable, "-S", ROOT / "manage.py", "--help"]
     lines = subprocess.check_output(bare, env=environ(tmp_path / "data"), text=True).splitlines()
     described = {line.split()[0] for line in lines if line.startswith("  ") and len(line.split()) > 2}
-    assert described == {"up", "test", "bench"} | {path.stem for path in ROOT.glob("dmap/*/*/commands/[!_]*.py")}
+    assert described == {"up", "part", "test", "bench"} | {
+        path.stem for path in ROOT.glob("dmap/*/*/commands/[!_]*.py")
+    }
     assert not (tmp_path / "data").exists()
 
 

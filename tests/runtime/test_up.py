@@ -66,14 +66,14 @@ def test_site_is_shared_mends_itself_and_stops_on_ctrl_c(folder):
         assert f"already running on the data folder {folder}" in dmap(folder, "up", "--port=0").stderr
         assert count_users(folder) == "1\n"
         assert site.status("/health?q=12+Elm") == 200
-        access = until(lambda: re.findall("GET /health.*", (folder / "logs" / "site.log").read_text())[1:])
+        access = until(lambda: re.findall("GET /health.*", (folder / "logs" / "web.log").read_text())[1:])
         assert "Elm" not in "".join(access)
 
         before = site.programs()
-        assert len(before) == 6  # database, Redis, site, two workers, scheduler
+        assert len(before) == 7  # database, Redis, web server, three workers, scheduler
         first_processes = family(site.process.pid) - {site.process.pid}
         kill(before)
-        until(lambda: len(site.programs().keys() - before.keys()) == 6)
+        until(lambda: len(site.programs().keys() - before.keys()) == 7)
         until(lambda: site.status() == 200)
         assert all_ended(first_processes)
 
@@ -81,21 +81,10 @@ def test_site_is_shared_mends_itself_and_stops_on_ctrl_c(folder):
         site.process.send_signal(signal.SIGINT)
         assert site.process.wait(60) == 0
         until(lambda: all_ended(everything), seconds=5)
+    socket.create_server(("127.0.0.1", site.port)).close()  # the port is free again
 
 
-def test_next_start_recovers_from_kill_9(folder):
-    with up(folder) as site:
-        servers = {pid for pid, command in site.programs().items() if "-P -m" not in command}
-        rest = family(site.process.pid).difference(*map(family, servers))
-        site.process.kill()
-        until(lambda: all_ended(rest), seconds=10)
-    with up(folder, site.port) as again:
-        assert again.status() == 200
-        kill([*family(again.process.pid), *(pid for server in servers for pid in family(server))])
-    assert count_users(folder) == "1\n"
-
-
-def test_own_certificate_serves_https(folder, tmp_path):
+def test_own_certificate_serves_https_and_the_next_start_recovers_from_kill_9(folder, tmp_path):
     certificate, key = str(tmp_path / "site.crt"), str(tmp_path / "site.key")
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
     subprocess.run(["openssl", *request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
@@ -106,4 +95,12 @@ def test_own_certificate_serves_https(folder, tmp_path):
             response = client.getresponse()
         assert response.status == 200
         assert response.getheader("Strict-Transport-Security")
-    socket.create_server(("127.0.0.1", site.port)).close()  # the port is free again
+
+        servers = {pid for pid, command in site.programs().items() if "-P -m" not in command}
+        rest = family(site.process.pid).difference(*map(family, servers))
+        site.process.kill()
+        until(lambda: all_ended(rest), seconds=10)
+    with up(folder, site.port) as again:
+        assert again.status() == 200
+        kill([*family(again.process.pid), *(pid for server in servers for pid in family(server))])
+    assert count_users(folder) == "1\n"

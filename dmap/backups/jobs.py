@@ -10,7 +10,7 @@ from dmap.backups import source
 from dmap.backups.models import Plan
 from dmap.jobs.kinds import Work, job
 from dmap.jobs.models import Run
-from dmap.runtime.backup import destination, taking
+from dmap.runtime.backup import destination
 
 KIND = "backup"
 TITLE = "Backup"
@@ -23,8 +23,7 @@ def back_up(work: Work) -> dict[str, Any]:
     path = Path(named) if named else _folder(plan) / file_name(work.run)
     if named and path.is_dir():
         path /= file_name(work.run)
-    source.check_folder(path.resolve().parent)
-    taking.take(source.here(), path, work.progress, work.run.id)
+    source.write(path, work.progress, work.run.id)
     status = path.stat()
     if stat.S_IMODE(status.st_mode) & 0o077:
         work.warn(f"{path.parent} does not keep file permissions, so other accounts may be able to read the backup.")

@@ -117,7 +117,7 @@ def _rebuild_database(backup: Reader, say: Say) -> None:
     database, manifest = connection.connection, backup.manifest
     database.execute(tables.SETTINGS)
     say("Making the tables")
-    tables.run_on(database, "DROP TABLE {}", tables.names(database))
+    tables.drop(database)
     schema.replay(set(manifest.migrations))
     names = tables.names(database)
     if missing := sorted(set(names) - set(manifest.tables)):

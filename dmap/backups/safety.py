@@ -9,8 +9,7 @@ from django.db import connection
 
 from dmap.backups import source
 from dmap.errors import Refusal
-from dmap.runtime import faults
-from dmap.runtime.backup import tables, taking
+from dmap.runtime.backup import tables
 
 SWITCH = "DMAP_NO_SAFETY_BACKUP"
 KEPT = 2  # for each occasion
@@ -24,7 +23,7 @@ def back_up(occasion: str, label: str) -> Path | None:
     try:
         path = source.make_usual_folder() / f"before-{occasion}-{label}.dmap"
         print(f"Backing up to {path} before the {occasion}...", file=sys.stderr, flush=True)
-        taking.take(source.here(), path, lambda share, stage: faults.require_room(path.parent))
+        source.write(path, lambda share, stage: None)
     except (Refusal, OSError) as fault:
         raise Refusal(
             f"The {occasion} was not begun, because the backup before it failed. {fault} "

@@ -122,6 +122,21 @@ SELECT remove, put_back FROM (
 """
 
 
+def drop(database: Connection) -> None:
+    """DMAP's tables, and the functions that their triggers call. It fails if anything else depends on them."""
+    ours = names(database)
+    functions = database.execute(
+        """SELECT DISTINCT format('DROP FUNCTION %%s', tgfoid::regprocedure)
+        FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid
+        JOIN unnest(%s::text[]) AS name ON tgrelid = quote_ident(name)::regclass
+        WHERE pronamespace = current_schema()::regnamespace""",
+        [ours],
+    ).fetchall()
+    run_on(database, "DROP TABLE {}", ours)
+    for (statement,) in functions:
+        database.execute(statement)
+
+
 def run_on(database: Connection, statement: str, tables: list[str]) -> None:
     """`statement` has {} where the tables go."""
     if tables:

@@ -40,7 +40,9 @@ class Rulings:
         self._rows: dict[str, list[tuple]] = {}
         self._by_form: dict[str, dict[str, Correction]] = {}
         standing = Correction.objects.filter(undone=None).exclude(kind__in=Correction.ON_NAMES)
-        for row in standing.order_by("id").values_list(*_HELD):
+        rows = list(standing.order_by("id").values_list(*_HELD))
+        self.ids = tuple(row[1] for row in rows)
+        for row in rows:
             self._rows.setdefault(_first_word(row[0]), []).append(row)
 
     def reading(self, text: str) -> Reading:

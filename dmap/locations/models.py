@@ -19,8 +19,8 @@ PRECISIONS = {
 class Location(models.Model):
     """One distinct input, located or not. Records point here, so geocoding again rewrites no record.
 
-    Locations are never deleted, because the kept rows of every import name them. One may therefore belong only to
-    restricted or undone records: reach locations through the records that a user may see.
+    The kept rows of every import name locations, so only sealing and retention delete any, and ids have gaps. One may
+    belong only to restricted or undone records: reach locations through the records that a user may see.
     """
 
     digest = models.UUIDField(unique=True)

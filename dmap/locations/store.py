@@ -6,6 +6,7 @@ from collections.abc import Callable
 import polars as pl
 from django.db import connection
 from django.db.models import Max, QuerySet
+from django.db.models.expressions import RawSQL
 
 from dmap import bulk
 from dmap.agency import projection, revisions
@@ -129,3 +130,7 @@ def geocode_again(
 
 def _differing(after: pl.DataFrame, before: pl.DataFrame, *columns: str) -> pl.DataFrame:
     return after.filter(pl.any_horizontal(after[name].ne_missing(before[name]) for name in columns))
+
+
+def with_ids(ids: pl.Series) -> QuerySet[Location]:
+    return Location.objects.filter(id__in=RawSQL("SELECT unnest(%s::int[])", [bulk.array(ids)]))

@@ -5,7 +5,7 @@ from dmap.jobs.kinds import Work, job
 from dmap.lookup import watches
 
 
-@job("watches", role=Role.ADMIN, queue="studies")
+@job("watches", role=Role.ADMIN, queue="quick")
 def look_for_activity(work: Work) -> dict[str, Any]:
     watches.follow_keys()
     watches.withdraw()

@@ -27,7 +27,6 @@ FORMATS = {
     "figures": TABLES,
     "dates": (*TABLES, "png"),
     "week": (*TABLES, "png"),
-    "layer": (*LAYERS, *TABLES),
 }
 PRINT_DENSITY = 3  # 3,000 pixels: over 300 to the inch across a page
 
@@ -36,8 +35,6 @@ def make(query: QueryDict, user: User, what: str, ending: str) -> bytes:
     if ending not in FORMATS.get(what, ()):
         offered = "; ".join(f"{name} as {', '.join(endings)}" for name, endings in FORMATS.items())
         raise Refusal(f'There is no download of "{what}" as "{ending}". There are: {offered}.')
-    if what == "layer":
-        return _written(_geobase_layer(query.get("name", "")), ending)
     if what == "map" and ending == "png":
         return map_drawing.png(described.describe(query, user.clearance), PRINT_DENSITY)
     choice = Choice.parse(query, user.clearance)
@@ -100,7 +97,7 @@ def _bands(query: QueryDict, choice: Choice) -> pl.DataFrame:
     return pl.DataFrame(rows, dict.fromkeys(("of", "band", "unit"), pl.String) | {"wkb": pl.Binary}, orient="row")
 
 
-def _geobase_layer(name: str) -> pl.DataFrame:
+def geobase_layer(name: str) -> pl.DataFrame:
     rows = overlays.rows_of(overlays.named(name))
     kinds = {"TextField": pl.String, "IntegerField": pl.Int64, "FloatField": pl.Float64, "BooleanField": pl.Boolean}
     own = {one.name: kinds[kind] for one in rows.model._meta.fields if (kind := one.get_internal_type()) in kinds}
@@ -115,11 +112,13 @@ def _geobase_layer(name: str) -> pl.DataFrame:
     return frame.drop("extra").hstack(added)
 
 
+def write(table: pl.DataFrame, path: Path) -> None:
+    files.write_table(table.with_columns(note=pl.lit("invented")) if Agency.current().is_demo else table, path)
+
+
 def _written(table: pl.DataFrame, ending: str) -> bytes:
-    if Agency.current().is_demo:
-        table = table.with_columns(note=pl.lit("invented"))
     with TemporaryDirectory(dir=settings.SCRATCH) as folder:
-        files.write_table(table, path := Path(folder) / f"map.{ending}")
+        write(table, path := Path(folder) / f"map.{ending}")
         return path.read_bytes()
 
 

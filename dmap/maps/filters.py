@@ -12,7 +12,7 @@ from dmap.geobase.models import Area
 from dmap.locations.models import PRECISIONS
 from dmap.maps import choices
 from dmap.maps.choices import Choice
-from dmap.records import categories, counting, drawn, fields, weighing
+from dmap.records import categories, counting, drawn, fields, seen, weighing
 from dmap.records.models import Category
 from dmap.records.selection import Selection
 
@@ -66,7 +66,7 @@ def further_options(kind: str, clearance: Clearance) -> dict[str, Any]:
         :MOST_AREAS
     ]:
         areas.setdefault(layer, []).append((f"{layer}:{name}", name))
-    sources = list(Selection(kind).sources())
+    sources = Selection(kind).sources_seen(clearance)
     return {
         "area": {layer: sorted(areas[layer], key=_natural) for layer in sorted(areas, key=lambda one: len(areas[one]))},
         "initiator": {"": list(INITIATORS.items())},
@@ -87,8 +87,7 @@ def _categories(kind: str, clearance: Clearance) -> tuple[list[str], list[str]]:
     """The groups and categories of the records that this user may see: any other would betray a hidden record."""
 
     def in_use() -> pl.DataFrame:
-        codesets = bulk.read(Selection(kind).visible_to(clearance).values_list("codeset").distinct(), {"id": pl.Int32})
-        described = categories.describe(codesets["id"]).values()
+        described = categories.describe(seen.codesets(kind, clearance)).values()
         groups = [group for group in Category.GROUPS if any(group in each.groups for each in described)]
         names = sorted({name for each in described for name in each.categories})
         groups = [group for group in groups if group not in map(str.lower, names)]  # one name selects both

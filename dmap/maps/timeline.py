@@ -25,15 +25,15 @@ class Steps:
     covered: coverage.Covered
 
     @classmethod
-    def of(cls, selection: Selection) -> "Steps":
+    def of(cls, selection: Selection, unit: str = "") -> "Steps":
         """Weeks are counted back from the last day, so that the latest is whole."""
         covered = coverage.of(selection)
         if not covered.first or not covered.through or not covered.overlaps:
-            return cls("day", [], covered)
+            return cls(unit or "day", [], covered)
         first = max(selection.first or covered.first, max(covered.first, date.min + MARGIN) - MARGIN)
         last = min(selection.last or covered.through, min(covered.through, date.max - MARGIN) + MARGIN)
         days = max((last - first).days + 1, 743 * counting.has_months_only(selection.records))
-        unit = next((unit for unit, longest in LONGEST_DAYS.items() if days <= longest), "year")
+        unit = unit or next((unit for unit, longest in LONGEST_DAYS.items() if days <= longest), "year")
         every = pl.date_range(first, last, eager=True)
         is_start = {
             "day": every.is_not_null(),

@@ -12,6 +12,7 @@ urlpatterns = [
     path("table", views.table, name="table"),
     path("times", views.times, name="times"),
     path("download", views.download, name="download"),
+    path("layer", views.export_layer, name="export-layer"),
     path("saved", views.save, name="save"),
     path("saved/<int:number>/delete", views.forget, name="forget"),
 ]

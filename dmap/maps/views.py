@@ -5,19 +5,23 @@ from typing import Any
 from django.core.cache import cache
 from django.core.paginator import Paginator
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST, require_safe
 
 from dmap.accounts import audit
 from dmap.accounts.access import allow, signed_in
+from dmap.accounts.audit import Actor
 from dmap.accounts.models import Role
 from dmap.agency.models import Agency
+from dmap.errors import Refusal
 from dmap.geobase.models import Layer
+from dmap.jobs import runner
 from dmap.maps import choices, described, downloads, filters, listing, overlays, saving, timeline
 from dmap.maps.choices import Choice
 from dmap.maps.models import SavedView
 from dmap.maps.shows import areas
+from dmap.maps.turns import in_turn
 from dmap.maps.window import Window
 from dmap.records import counting, coverage, drawn, frames
 from dmap.records.selection import Selection
@@ -44,6 +48,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@in_turn
 @frames.remembering()
 def marks(request: HttpRequest) -> HttpResponse:
     """The map's description; with `summary`, also the filters as they were understood, and the totals."""
@@ -56,11 +61,13 @@ def marks(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@in_turn
 def overlay(request: HttpRequest) -> HttpResponse:
     return _json({"map": overlays.draw(request.GET.get("name", ""), Window.parse(request.GET)).to_json()})
 
 
 @allow(Role.OFFICER)
+@in_turn
 def options(request: HttpRequest) -> HttpResponse:
     """What may be typed: the names nearest to a `street`, or the choices of the further filters."""
     if "street" in request.GET:
@@ -70,6 +77,7 @@ def options(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@in_turn
 @frames.remembering()
 def records(request: HttpRequest) -> HttpResponse:
     """The selected records: in a `box`, `at` a location's point, in a `unit` of the view, `unlocated`, or else all.
@@ -88,6 +96,7 @@ def records(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@in_turn
 @frames.remembering()
 def table(request: HttpRequest) -> HttpResponse:
     """The figures of a view that counts by some unit, highest first."""
@@ -104,6 +113,7 @@ def table(request: HttpRequest) -> HttpResponse:
 
 
 @allow(Role.OFFICER)
+@in_turn
 @frames.remembering()
 def times(request: HttpRequest) -> HttpResponse:
     """The histogram of the whole period, and the week of the step shown; with a `box`, of the records in it."""
@@ -120,12 +130,25 @@ def times(request: HttpRequest) -> HttpResponse:
 
 @allow(Role.ANALYST)
 @require_safe
+@in_turn
 def download(request: HttpRequest) -> FileResponse:
     what, ending = request.GET.get("what", "map"), request.GET.get("format", "")
     content = downloads.make(request.GET, signed_in(request), what, ending)
     audit.log(request, "export", f"{what} as {ending}", text=request.GET.urlencode(safe=",:"))
     name = f"{'invented-' * Agency.current().is_demo}{what}.{ending}"
     return FileResponse(io.BytesIO(content), as_attachment=True, filename=name)
+
+
+@allow(Role.ANALYST)
+@require_POST
+def export_layer(request: HttpRequest) -> HttpResponse:
+    """A whole layer of the geobase is large, so a worker writes it."""
+    name, ending = request.GET.get("name", ""), request.POST.get("format", "")
+    overlays.named(name)
+    if ending not in (formats := (*downloads.LAYERS, *downloads.TABLES)):
+        raise Refusal(f'"{ending}" is not a format. Choose from: {", ".join(formats)}.')
+    run = runner.submit("layer", f"Export. The layer {name}", Actor.of(request), {"name": name, "ending": ending})
+    return redirect("jobs:run", run.id)
 
 
 @allow(Role.OFFICER)

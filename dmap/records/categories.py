@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from dmap import bulk
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
-from dmap.records import wording
+from dmap.records import seen, wording
 from dmap.records.models import Category, Code, CodeSet, Source
 
 SEPARATOR = "\x1f"  # between the codes of one record, while they are text
@@ -28,14 +28,15 @@ class Described:
 
 
 def visible_codes(clearance: Clearance) -> QuerySet[Code]:
-    return Code.objects.all() if clearance.restricted else Code.objects.exclude(Code.in_group("restricted"))
+    return Code.objects.all() if clearance.restricted else Code.objects.filter(id__in=seen.codes(clearance))
 
 
 def codes_named(name: str, clearance: Clearance) -> list[int]:
     """The ids of the codes that a category, group or source code stands for, in any case."""
     named = Q(text__iexact=name) | Q(category__name__iexact=name) | Code.in_group(name.lower())
-    codes = list(visible_codes(clearance).filter(named).values_list("id", flat=True))
-    if codes or name.lower() in Category.GROUPS or Category.objects.filter(name__iexact=name).exists():
+    is_public = name.lower() in Category.GROUPS or Category.objects.filter(name__iexact=name).exists()
+    codes = list((Code.objects if is_public else visible_codes(clearance)).filter(named).values_list("id", flat=True))
+    if codes or is_public:
         return codes
     if "," in name:
         return [code for part in name.split(",") if part.strip() for code in codes_named(part.strip(), clearance)]

@@ -24,7 +24,10 @@ MOST_MONTHS = 2400
 # The day is counted from 1970, and an unknown hour is -1.
 RECORD = np.dtype([("location", "i4"), ("codeset", "i4"), ("weight", "i4"), ("day", "i4"), ("hour", "i2")])
 TIMED = np.dtype([*RECORD.descr, ("id", "i8"), ("start", "i8"), ("end", "i8")])  # its window, in seconds since 1970
-PLACE = np.dtype([("location", "i4"), ("lon", "f8"), ("lat", "f8"), ("precision", "i4")])  # an index into PRECISIONS
+# The precision is an index into PRECISIONS.
+PLACE = np.dtype(
+    [("location", "i4"), ("lon", "f8"), ("lat", "f8"), ("precision", "i4"), ("key", "i8"), ("label", "i4")]
+)
 
 
 def months_of(selection: Selection) -> NDArray | None:
@@ -48,12 +51,17 @@ def records(kind: str, clearance: Clearance, months: NDArray, layout: np.dtype =
     keys = np.array([f"{stem}:{month}" for month in months.astype(str)], object)
     saved = cache.get_many(keys.tolist())
     missing = np.flatnonzero([key not in saved for key in keys])
-    # A query for each unbroken run of months, cut every two years so that no answer is huge.
-    for run in np.split(missing, np.flatnonzero((np.diff(missing) > 1) | (missing[1:] % 24 == 0)) + 1):
-        if len(run):
-            found = zip(keys[run], _read_months(kind, clearance, months[run], layout), strict=True)
-            cache.set_many(new := {key: rows.tobytes() for key, rows in found}, CACHE_S)
-            saved |= new
+    # A query for each unbroken run of months within a year, so that no answer is huge and no wait for one long.
+    years = months[missing].astype("M8[Y]")
+    runs = np.split(missing, np.flatnonzero((np.diff(missing) > 1) | (years[1:] != years[:-1])) + 1)
+    for run in reversed(runs if len(missing) else []):
+        with frames.alone(f"{stem}:{months[run[0]].astype('M8[Y]')}"):
+            saved |= cache.get_many(keys[run].tolist())
+            if left := [index for index in run if keys[index] not in saved]:
+                span = slice(left[0], left[-1] + 1)
+                found = zip(keys[span], _read_months(kind, clearance, months[span], layout), strict=True)
+                cache.set_many(new := {key: rows.tobytes() for key, rows in found}, CACHE_S)
+                saved |= new
     return np.frombuffer(b"".join(saved[key] for key in keys), layout)
 
 
@@ -80,18 +88,26 @@ def of(rows: Records, layout: np.dtype) -> NDArray:
 
 def places(locations: NDArray) -> pl.DataFrame:
     """The lon, lat and precision of each of these locations. One that is unlocated has no point."""
-
-    def by_id() -> pl.DataFrame:
-        number = "array_position(ARRAY['{}'], precision) - 1".format("','".join(PRECISIONS))
-        known = read(Location.objects.all(), PLACE, "id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number)
-        rows = np.zeros(known["location"].max(initial=0) + 1, PLACE)
-        rows.put(known["location"], known)
-        precisions = pl.Series("precision", list(PRECISIONS), pl.Enum(list(PRECISIONS))).gather(rows["precision"])
-        return pl.DataFrame([*(pl.Series(axis, rows[axis], nan_to_null=True) for axis in ("lon", "lat")), precisions])
-
-    known = frames.held(("places",), by_id)
+    known = every_place()
     # Ids only rise, and an import may have finished since the revisions were read.
-    return (known if locations.max(initial=0) < len(known) else by_id())[locations]
+    known = known if locations.max(initial=0) < len(known) else _read_places()
+    return known["lon", "lat", "precision"][locations]
+
+
+def every_place() -> pl.DataFrame:
+    """In the row of each location's id, its lon, lat and precision, and hashes of its key (0 if none) and label."""
+    return frames.held(("places by id",), _read_places)
+
+
+def _read_places() -> pl.DataFrame:
+    number = "array_position(ARRAY['{}'], precision) - 1".format("','".join(PRECISIONS))
+    hashes = "CASE WHEN key = '' THEN 0 ELSE hashtextextended(key, 0) END", "hashtext(label)"
+    known = read(Location.objects.all(), PLACE, "id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number, *hashes)
+    rows = np.zeros(known["location"].max(initial=0) + 1, PLACE)
+    rows["lon"] = rows["lat"] = np.nan
+    rows.put(known["location"], known)
+    precisions = pl.Series("precision", list(PRECISIONS), pl.Enum(list(PRECISIONS))).gather(rows["precision"])
+    return pl.from_numpy(rows).drop("location").with_columns(pl.col("lon", "lat").fill_nan(None), precisions)
 
 
 def read(rows: QuerySet[Any], kind: np.dtype, *expressions: str) -> NDArray:

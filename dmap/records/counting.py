@@ -186,7 +186,7 @@ def areas_within(limits: Selection, layer: Layer) -> pl.DataFrame:
         areas = areas.with_columns(share_inside=pl.col("area").replace_strict(frame["id"], share, default=0.0))
         return areas.with_columns(is_sliver=pl.col("share_inside") < SLIVER)
 
-    return cached(("areas", layer.id, limits), read)
+    return cached(("areas", layer.id, limits), read, of_geobase=True)
 
 
 def memberships(layer: Layer) -> pl.DataFrame:

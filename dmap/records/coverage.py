@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dmap import bulk
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
-from dmap.records import frames, volume
+from dmap.records import frames, seen, volume
 from dmap.records.models import Coverage, Record, Source
 from dmap.records.selection import Selection
 
@@ -74,7 +74,8 @@ def _of(selection: Selection) -> Covered:
     if len(met) > MOST_NOTES:
         notes.append(f"Earlier gaps in this period: {len(met) - MOST_NOTES}.")
     if overlaps:
-        notes += _behind(sources, begin, min(end, through)) + _drops(list(sources), selection.records, begin, end)
+        notes += _behind(sources, selection.records, begin, min(end, through))
+        notes += _drops(list(sources), selection.records, begin, end)
     return Covered(first, through, overlaps, notes, gaps)
 
 
@@ -102,11 +103,11 @@ def _between(spans: list[Span]) -> list[Span]:
     return gaps
 
 
-def _behind(sources: dict[Source, list[Span]], begin: date, end: date) -> list[str]:
+def _behind(sources: dict[Source, list[Span]], kind: str, begin: date, end: date) -> list[str]:
     """A feed that has stopped beside one that goes on would pass for a fall in crime."""
     leading = max(sources.values(), key=lambda spans: spans[-1][1])
     return [
-        f"The source {source.name} has no data after {_said(spans[-1][1])}."
+        f"{seen.source_said(source, kind)} has no data after {_said(spans[-1][1])}."
         for source, spans in sources.items()
         if max(leading[0][0] + QUARTER, max(begin, date.min + YEAR) - YEAR) <= spans[-1][1] < end
     ][:MOST_NOTES]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmap.outputs.pdf import day
-from dmap.records import coverage
+from dmap.records import coverage, seen
 from dmap.records.models import Coverage, Record, Source
 from dmap.records.selection import Selection
 
@@ -59,7 +59,8 @@ def of_sources(kind: str, first: date, last: date, source_names: tuple[str, ...]
         if is_beside and len(differing := np.flatnonzero((its_days != its_days[-1]) & has_data)) and has_data[-1]:
             change = "has data from" if its_days[-1] else "has no data from"
             since = day(days[differing[-1]].item() + timedelta(1))
-            notes.append(f"The source {source.name} {change} {since}, so no earlier day is compared with a later one.")
+            named = seen.source_said(source, kind)
+            notes.append(f"{named} {change} {since}, so no earlier day is compared with a later one.")
     return Eras(first, np.where(has_data, labels, NO_DATA), notes)
 
 

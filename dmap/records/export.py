@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 from django.db import transaction
 from django.db.models import Count
+from django.db.models.expressions import RawSQL
 
 from dmap import bulk
 from dmap.accounts.models import Clearance
@@ -56,16 +57,14 @@ def snapshot(run: Run) -> Iterator[None]:
 
 def write(selection: Selection, clearance: Clearance, path: Path, progress: Callable[[float], None]) -> int:
     """Write the records in order of start, source and id, and return how many. Call it within a `snapshot`."""
-    records, agency, shares = selection.visible_to(clearance), Agency.current(), None
-    if isinstance(selection, weighing.Aoristic) and weighing.is_weighed(selection):
-        records, (found, _) = selection.at_any_time().visible_to(clearance), counting.rows(selection, clearance)
-        shares = pl.DataFrame({"row": found["id"], "share": selection.shares(found)})
-        days = pl.Series(found["day"]).cast(pl.Date).value_counts().sort("").rows()
+    (records, shares), agency = _chosen(selection, clearance), Agency.current()
+    if shares is not None:
+        days = shares["day"].cast(pl.Date).value_counts().sort("day").rows()
     else:
         days = list(records.values_list("local_date").annotate(rows=Count("*")).order_by("local_date"))
     total = sum(count for _, count in days)
     files.check(path, total)
-    sources = list(selection.sources())
+    sources = selection.sources_seen(clearance)
 
     def parts() -> Iterator[pl.DataFrame]:
         done = 0
@@ -79,6 +78,28 @@ def write(selection: Selection, clearance: Clearance, path: Path, progress: Call
 
     files.write_parts(parts(), path)
     return total
+
+
+def page(selection: Selection, clearance: Clearance, after: int, limit: int) -> tuple[pl.DataFrame, int | None]:
+    """The rows of an export for the first records stored after this one, and the last of them if more follow."""
+    records, shares = _chosen(selection, clearance)
+    if shares is not None:
+        ids = shares["row"].filter(shares["row"] > after).sort().head(limit + 1)
+    else:
+        following = records.filter(id__gt=after).order_by("id").values_list("id")
+        ids = bulk.read(following[: limit + 1], {"row": pl.Int64})["row"]
+    chosen = records.filter(id__in=RawSQL("SELECT unnest(%s::bigint[])", [bulk.array(ids.head(limit))]))
+    table = _table(chosen, selection.sources_seen(clearance), Agency.current(), shares)
+    return table, ids[limit - 1] if len(ids) > limit else None
+
+
+def _chosen(selection: Selection, clearance: Clearance) -> tuple[Records, pl.DataFrame | None]:
+    """Weighed aoristically, the records are those of any hour, and only those with a share are meant."""
+    if not (isinstance(selection, weighing.Aoristic) and weighing.is_weighed(selection)):
+        return selection.visible_to(clearance), None
+    found, _ = counting.rows(selection, clearance)
+    shares = pl.DataFrame({"row": found["id"], "day": found["day"], "share": selection.shares(found)})
+    return selection.at_any_time().visible_to(clearance), shares
 
 
 def _spans(days: list[tuple[date, int]]) -> Iterator[tuple[date, date]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ from typing import Any
 
 import polars as pl
 from django.core.cache import cache
+from django.db import connection
 
+from dmap import bulk
 from dmap.agency.models import Agency
 
 CACHE_S = 24 * 3600
-MOST_HELD = 16
+MOST_HELD = 64
 _request: ContextVar[dict[Any, Any] | None] = ContextVar("frames", default=None)
 _held: dict[tuple, tuple[str, pl.DataFrame]] = {}
 
@@ -37,36 +40,69 @@ def once(name: Any, make: Callable[[], Any]) -> Any:
     return known[name]
 
 
+def agency() -> Agency:
+    return once("agency", Agency.current)
+
+
 def revisions() -> str:
-    return once("revisions", lambda: Agency.current().revisions)
+    return agency().revisions
 
 
-def cached(identity: tuple, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-    """`identity` must hold all that the frame depends on, clearance included, apart from the revisions."""
+def cached(identity: tuple, make: Callable[[], pl.DataFrame], *, of_geobase: bool = False) -> pl.DataFrame:
+    """`identity` must hold all that the frame depends on, clearance included, apart from the revisions.
 
-    def fetch() -> pl.DataFrame:
-        if (saved := cache.get(key)) is not None:
-            return pl.read_ipc(io.BytesIO(saved))
-        frame, buffer = make(), io.BytesIO()
-        frame.write_ipc(buffer)
-        cache.set(key, buffer.getvalue(), CACHE_S)
-        return frame
-
-    return once(key := _key(identity), fetch)
+    A frame that is `of_geobase` reads no record and no location, and so outlasts their imports.
+    """
+    key = _key(identity, of_geobase)
+    return once(key, lambda: _shared(key, make))
 
 
-def held(identity: tuple, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-    """As `cached`, for a large frame that most requests need: this process keeps it too.
+def held(identity: tuple, make: Callable[[], pl.DataFrame], *, of_geobase: bool = False) -> pl.DataFrame:
+    """As `cached`, for a frame that most requests need: this process keeps it too.
 
     A stamp in the cache says that it is still the one, since a restored database can repeat its revisions.
     """
-    stamp = str(cache.get_or_set(f"{_key(identity)}:stamp", uuid.uuid4().hex, CACHE_S))
-    if (kept := _held.get(identity)) is None or kept[0] != stamp:
-        if len(_held) >= MOST_HELD:
-            _held.clear()
-        kept = _held[identity] = stamp, cached(identity, make)
-    return kept[1]
+    key = _key(identity, of_geobase)
+
+    def fetch() -> pl.DataFrame:
+        stamp = str(cache.get_or_set(f"{key}:stamp", lambda: uuid.uuid4().hex, CACHE_S))
+        if (kept := _held.get(identity)) is None or kept[0] != stamp:
+            if len(_held) >= MOST_HELD:
+                _held.clear()
+            kept = _held[identity] = stamp, _shared(key, make)
+        return kept[1]
+
+    return once(key, fetch)
 
 
-def _key(identity: tuple) -> str:
-    return f"frame:{revisions()}:{hashlib.sha256(repr(identity).encode()).hexdigest()}"
+@contextmanager
+def alone(name: str) -> Iterator[None]:
+    """One at a time under this name, on all machines, so that those who want the same thing wait for the first.
+
+    Nobody waits for a process of lower priority, which may be slow to get the processor, or within a transaction.
+    """
+    if connection.in_atomic_block:
+        yield
+        return
+    number = int.from_bytes(hashlib.sha256(f"{os.nice(0)}:{name}".encode()).digest()[:8], signed=True)
+    bulk.execute("SELECT pg_advisory_lock(%s)", [number])
+    try:
+        yield
+    finally:
+        bulk.execute("SELECT pg_advisory_unlock(%s)", [number])
+
+
+def _shared(key: str, make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    if (saved := cache.get(key)) is None:
+        with alone(key):
+            if (saved := cache.get(key)) is None:
+                frame, buffer = make(), io.BytesIO()
+                frame.write_ipc(buffer)
+                cache.set(key, buffer.getvalue(), CACHE_S)
+                return frame
+    return pl.read_ipc(io.BytesIO(saved))
+
+
+def _key(identity: tuple, of_geobase: bool) -> str:
+    revision = agency().geobase_revision if of_geobase else revisions()
+    return f"frame:{revision}:{hashlib.sha256(repr(identity).encode()).hexdigest()}"

@@ -3,17 +3,35 @@ from typing import Any
 
 from django.http import QueryDict
 
+from dmap import commands
 from dmap.accounts import audit
+from dmap.accounts.audit import Actor
 from dmap.accounts.models import Role
 from dmap.agency.models import Agency
+from dmap.errors import Refusal
+from dmap.jobs import runner
 from dmap.jobs.kinds import Work, job
+from dmap.jobs.models import Run
 from dmap.outputs import files
 from dmap.records import coverage, export
 from dmap.records.selection import NOUNS
 from dmap.records.weighing import WeighingForm
 
 
-@job("export", role=Role.ANALYST, queue="studies")
+def start_export(query: QueryDict, actor: Actor) -> Run:
+    """The query holds `format` and the Selection's keys."""
+    query = query.copy()
+    ending = "." + query.pop("format", ["csv"])[-1]
+    if ending not in files.WRITERS:
+        raise Refusal(f'"{ending[1:]}" is not a format. Choose from: {", ".join(one[1:] for one in files.WRITERS)}.')
+    form = WeighingForm(query, clearance=actor.clearance)
+    commands.checked(form)
+    selection = form.selection()
+    parameters = {"selection": selection.query().urlencode(), "ending": ending}
+    return runner.submit("export", f"Export. {selection.describe()}", actor, parameters)
+
+
+@job("export", role=Role.ANALYST, queue="quick")
 def export_records(work: Work) -> dict[str, Any]:
     """Takes `selection`, a URL's query, and either the `path` that a command names or the `ending` of a download."""
     run = work.run

@@ -18,7 +18,7 @@ from dmap.errors import Refusal
 from dmap.geobase import shapes
 from dmap.geobase.models import Area, Layer
 from dmap.locations.models import PRECISIONS, Location, Membership
-from dmap.records import categories, drawn, fields, frames
+from dmap.records import categories, drawn, fields, frames, seen
 from dmap.records.models import Category, Code, CodeSet, Record, Records, Source
 
 NOUNS = {"calls": "calls", "incidents": "incidents", "arrests": "arrests", "supplements": "supplemental reports"}
@@ -64,6 +64,10 @@ class Selection:
         """Those that hold, or are named as holding, records of this kind."""
         sources = Source.objects.filter(coverage__kind=self.records).distinct()
         return sources.filter(_any(Q(name__iexact=name) for name in self.source))
+
+    def sources_seen(self, clearance: Clearance) -> list[Source]:
+        """Those of its sources whose name and columns may be shown."""
+        return seen.sources(self.sources(), self.records, clearance)
 
     def describe(self) -> str:
         """A title for people, such as "Incidents: Burglary, 1 Jan 2024 to 31 Mar 2024"."""
@@ -235,7 +239,7 @@ class SelectionForm(forms.Form):
         try:
             if chosen.first and chosen.last and chosen.first > chosen.last:
                 raise Refusal(f"The period ends ({chosen.last}) before it begins ({chosen.first}).")
-            _check_sources(chosen)
+            _check_sources(chosen, self.clearance)
             chosen.visible_to(self.clearance)
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from None
@@ -260,10 +264,10 @@ class SelectionForm(forms.Form):
         return Selection(**{name: values[name] for name in Selection.__dataclass_fields__})
 
 
-def _check_sources(chosen: Selection) -> None:
+def _check_sources(chosen: Selection, clearance: Clearance) -> None:
     if not chosen.source and not chosen.where:
         return
-    sources = Selection(chosen.records).sources()
+    sources = Selection(chosen.records).sources_seen(clearance)
     names = [source.name for source in sources]
     for name in chosen.source:
         if name.casefold() not in map(str.casefold, names):

@@ -17,9 +17,9 @@ from dmap.errors import Refusal
 from dmap.locations import piles
 from dmap.locations.areas import plain_name
 from dmap.locations.models import PRECISIONS, Location, Pile
+from dmap.locations.store import with_ids
 from dmap.records import categories, columns, counting
 from dmap.records.models import Record, Source
-from dmap.review import texts
 from dmap.review.queue import method_name
 
 LEAST_RATE = 0.85
@@ -103,7 +103,7 @@ def _outcomes() -> tuple[pl.DataFrame, pl.DataFrame]:
     by_id = np.zeros(read["id"].max(initial=0) + 1, kind)
     by_id[read["id"]] = read
     examples = pl.from_numpy(read).unique("outcome")
-    named = texts.with_ids(examples["id"]).values_list("id", *_OUTCOME)
+    named = with_ids(examples["id"]).values_list("id", *_OUTCOME)
     outcomes = bulk.read(named, {"id": pl.Int32} | dict.fromkeys(_OUTCOME, pl.String) | {"doubtful": pl.Boolean})
     outcomes = outcomes.join(examples.select("id", "outcome"), on="id").with_columns(
         located=pl.col("precision") != "none"
@@ -173,7 +173,7 @@ def _heaped_addresses(records: pl.DataFrame) -> list[str]:
     at = at.with_columns(total=count.sum().over("source")).filter(pl.col("address") != 0)
     others = (count.sum().over("source") - count) / (pl.len().over("source") - 1).clip(1)
     at = at.filter(count >= PILE_RECORDS, count >= PILE_SHARE * pl.col("total"), count >= PILE_TIMES_MEAN * others)
-    return list(texts.with_ids(at.top_k(MOST_PILES, by="records")["location"]).values_list("key", flat=True))
+    return list(with_ids(at.top_k(MOST_PILES, by="records")["location"]).values_list("key", flat=True))
 
 
 def _shared_points() -> list[str]:

@@ -15,6 +15,7 @@ from dmap.locations.models import PRECISIONS, Correction, Location
 from dmap.outputs import maps
 from dmap.records import counting
 from dmap.records.models import Record
+from dmap.records.selection import Selection
 from dmap.review import rulings, texts
 from geocoding import Candidate, Match
 
@@ -27,6 +28,7 @@ SHOWN = {
 MOST_OPTIONS = 9  # one for each digit
 MOST_FOUND = 2000
 SHORTEST_SEARCH = 2
+_OUTCOME = {"address": pl.String, "method": pl.String, "precision": pl.String, "doubtful": pl.Boolean}
 METHODS = {
     "exact": "The address as written",
     "street_changed": "The address, with its street name mended",
@@ -70,14 +72,28 @@ def method_name(method: str) -> str:
 
 def waiting(matcher: Matcher, clearance: Clearance, shown: str = "") -> pl.DataFrame:
     """`text`, `records` and `state` of each text that has no ruling yet, commonest first."""
+
+    def gather() -> pl.DataFrame:
+        rows = _wanting(clearance)
+        rows = rows.filter(texts.squashed(rows["address"]) != "")
+        rows = rows.filter(pl.Series([matcher.rulings.on(text) is None for text in rows["address"]], dtype=pl.Boolean))
+        # Units go under their building, so that one ruling settles them all, unless the building needs none.
+        forms = [matcher.rulings.forms(text) for text in rows["address"]]
+        listed = [own[-1] if len(own) == 1 or _wants_ruling(matcher.match(own[-1])) else own[0] for own in forms]
+        return _by_text(rows, listed)
+
+    # A ruling that is waiting to be applied has raised no revision.
+    rows = counting.cached(("review queue", clearance.restricted, matcher.rulings.ids), gather)
+    return rows.filter(pl.col("state") == shown if shown else True)
+
+
+def _wanting(clearance: Clearance) -> pl.DataFrame:
+    """As `_counted`, for all that is unlocated or doubtful. That is so much that the maps' counts are quicker."""
     wanting = Location.objects.filter(Q(lon=None) | Q(doubtful=True))
-    rows = counting.cached(("review queue", clearance.restricted), lambda: _counted(wanting, clearance))
-    rows = rows.filter(texts.squashed(rows["address"]) != "")
-    rows = rows.filter(pl.Series([matcher.rulings.on(text) is None for text in rows["address"]], dtype=pl.Boolean))
-    # Units go under their building, so that one ruling settles them all, unless the building needs none.
-    forms = [matcher.rulings.forms(text) for text in rows["address"]]
-    listed = [own[-1] if len(own) == 1 or _wants_ruling(matcher.match(own[-1])) else own[0] for own in forms]
-    return _by_text(rows, listed).filter(pl.col("state") == shown if shown else True)
+    rows = bulk.read(wanting.values_list("id", *_OUTCOME), {"location": pl.Int32} | _OUTCOME)
+    counts = pl.concat(counting.by_location(Selection(kind), clearance) for kind in Record.Kind.values)
+    held = counts.filter(pl.col("drawn") > 0).join(rows, on="location")
+    return held.group_by(*_OUTCOME).agg(records=pl.col("drawn").cast(pl.Int64).sum())
 
 
 def search(matcher: Matcher, clearance: Clearance, typed: str) -> pl.DataFrame:
@@ -94,9 +110,8 @@ def _wants_ruling(found: Match) -> bool:
 
 
 def _counted(locations: QuerySet[Location], clearance: Clearance) -> pl.DataFrame:
-    columns = {"address": pl.String, "method": pl.String, "precision": pl.String, "doubtful": pl.Boolean}
-    rows = _records(locations, clearance).values_list(*(f"location__{name}" for name in columns))
-    return bulk.read(rows.annotate(records=Sum("weight")), columns | {"records": pl.Int64})
+    rows = _records(locations, clearance).values_list(*(f"location__{name}" for name in _OUTCOME))
+    return bulk.read(rows.annotate(records=Sum("weight")), _OUTCOME | {"records": pl.Int64})
 
 
 def _records(locations: QuerySet[Location], clearance: Clearance) -> QuerySet[Record]:

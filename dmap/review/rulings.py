@@ -22,7 +22,7 @@ from dmap.locations import corrections, gazetteer
 from dmap.locations.corrections import SAME_SPOT_M, Rulings, tidy
 from dmap.locations.matching import Matcher
 from dmap.locations.models import Correction, Location
-from dmap.locations.store import geocode_again
+from dmap.locations.store import geocode_again, with_ids
 from dmap.review import texts
 from geocoding import Gazetteer, Precision
 from geocoding.names import clean, place_name, street_name
@@ -128,7 +128,7 @@ def covered_by(rulings: Rulings, text: str) -> QuerySet[Location]:
     stem = text if "(" in text else rulings.forms(text)[-1].partition(",")[0]
     near = bulk.read(texts.beginning_with(stem).values_list("id", "address"), {"id": pl.Int32, "address": pl.String})
     covered = [address for address in near["address"].unique() if not forms.isdisjoint(rulings.forms(address))]
-    return texts.with_ids(near["id"].filter(near["address"].is_in(covered)))
+    return with_ids(near["id"].filter(near["address"].is_in(covered)))
 
 
 def apply_soon(actor: Actor) -> Run | None:
@@ -161,7 +161,7 @@ def _apply(waiting: list[Correction]) -> None:
     ruled = {one.text for one in waiting if one.kind not in Correction.ON_NAMES}
     ids = [id_ for text in ruled for id_ in covered_by(rulings, text).values_list("id", flat=True)]
     if ids:
-        geocode_again(texts.with_ids(pl.Series(ids)))
+        geocode_again(with_ids(pl.Series(ids)))
     elif waiting:
         revisions.raise_data()  # a search for the text has a new answer
     for one in waiting:  # one that was undone meanwhile goes on waiting

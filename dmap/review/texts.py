@@ -5,10 +5,10 @@ import threading
 import polars as pl
 from django.db import connection
 from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
 
 from dmap import bulk
 from dmap.locations.models import Location
+from dmap.locations.store import with_ids
 from geocoding.names import clean
 
 _NO_LETTER = r"[^\p{L}\p{N}]"
@@ -23,7 +23,7 @@ def squashed(texts: pl.Series) -> pl.Series:
 
 
 class _Index:
-    """A location's text never changes and none is deleted, so only the new ones are ever read."""
+    """A location's text never changes and ids only rise, so only the new ones are ever read."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -32,7 +32,7 @@ class _Index:
 
     def rows(self) -> pl.DataFrame:
         with self._lock:
-            if self._last != self._mark_of_last():  # the database was restored from a backup
+            if self._last != self._mark_of_last():  # the database was restored, or that location sealed
                 self._rows = self._rows.clear()
             fresh = Location.objects.filter(id__gt=self._last_id()).values_list("id", "address")
             new = bulk.read(fresh, {"id": pl.Int32, "letters": pl.String})
@@ -60,7 +60,3 @@ def containing(text: str) -> QuerySet[Location]:
 def beginning_with(text: str) -> QuerySet[Location]:
     rows = _index.rows()
     return with_ids(rows["id"].filter(rows["letters"].str.starts_with(squashed(pl.Series([text]))[0])))
-
-
-def with_ids(ids: pl.Series) -> QuerySet[Location]:
-    return Location.objects.filter(id__in=RawSQL("SELECT unnest(%s::int[])", [bulk.array(ids)]))

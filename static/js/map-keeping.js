@@ -34,14 +34,14 @@ export function watchKeeping(frame) {
   });
 
   document.addEventListener("click", ({ target }) => {
-    const { what, name } = (target.matches("button") && target.parentNode?.dataset) || {};
+    const { what } = (target.matches("button") && target.parentNode?.dataset) || {};
     if (!what) return;
     const limits = $("drawer").contains(target) ? drawerLimits() : { frame: frame() };
-    location.assign(address("download", { what, name, format: target.value, ...limits }));
+    location.assign(address("download", { what, format: target.value, ...limits }));
   });
   const offerLayers = () => {
-    for (const row of document.querySelectorAll("[data-what=layer]")) {
-      row.hidden = row.previousElementSibling.hidden = !asked().getAll("overlay").includes(row.dataset.name);
+    for (const row of document.querySelectorAll("#downloads [data-layer]")) {
+      row.hidden = row.previousElementSibling.hidden = !asked().getAll("overlay").includes(row.dataset.layer);
     }
   };
   addEventListener("asked", offerLayers);

@@ -7,8 +7,9 @@ from django.test.utils import CaptureQueriesContext
 
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
-from dmap.lookup import history, patterns, tasks, timeline
+from dmap.lookup import history, patterns, timeline
 from dmap.lookup.scopes import Scope
+from dmap.records import ahead
 
 SHOOTING = ["SHOTS FIRED", "AGGRAVATED ASSAULT", "FELON IN POSSESSION OF FIREARM"]
 
@@ -70,7 +71,7 @@ def test_a_long_history_is_counted_paged_and_not_read_again(street, reader, add)
     days = [datetime(2024, 3, 10, 23) - timedelta(n) for n in range(1100)]
     add("calls", "".join(f"B{n},,{day},NOISE COMPLAINT,138 OAK ST,Advised\n" for n, day in enumerate(days)))
     agency, scope, officer = Agency.current(), Scope(key="138 OAK ST"), reader()
-    tasks.read_busiest(agency)
+    ahead.read(agency, is_settled=False)
     with CaptureQueriesContext(connection) as queries:
         known = history.of(scope, Clearance(), agency)
     assert not queries

@@ -230,7 +230,7 @@ def test_a_description_moves_its_relative_dates_and_frames_an_area(hamlet):
     assert not any(mark.link for layer in fixed.layers for mark in layer.marks)
 
 
-def test_a_view_downloads_as_a_picture_and_as_a_layer(hamlet, client_as, tmp_path):
+def test_a_view_downloads_as_a_picture_and_as_a_layer(hamlet, client_as, tmp_path, work):
     client = client_as("analyst")
     assert Image.open(io.BytesIO(download(client, "map", "png"))).width == 3000
     (page,) = pypdf.PdfReader(io.BytesIO(download(client, "map", "pdf", layer="beats"))).pages
@@ -241,13 +241,14 @@ def test_a_view_downloads_as_a_picture_and_as_a_layer(hamlet, client_as, tmp_pat
         ("Suburb", None),
     ]
     assert shapely.geometry.shape(features[0]["geometry"]).bounds == (-88, 42.99, -87.99, 43.01)
-    for what, query, rows in (
-        ("layer", {"name": "beats"}, 4),
-        ("map", {"show": "repeats"}, 2),
-        ("map", {"show": "density"}, 5),
-    ):
-        (tmp_path / "a.gpkg").write_bytes(download(client, what, "gpkg", **query))
+    for show, rows in (("repeats", 2), ("density", 5)):
+        (tmp_path / "a.gpkg").write_bytes(download(client, "map", "gpkg", show=show))
         assert len(raw.read(tmp_path / "a.gpkg")[2]) == rows
+    run = client.post("/map/layer?name=beats", {"format": "gpkg"}).url
+    work()
+    (tmp_path / "a.gpkg").write_bytes(client.get(f"{run}download/").getvalue())
+    assert len(raw.read(tmp_path / "a.gpkg")[2]) == 4
+    assert client.post("/map/layer?name=none", {"format": "gpkg"}).status_code == 400
     assert AuditEntry.objects.filter(who=client.user.username, action="export").count() == 6
     assert "no download" in ask(client, "download", 400, what="week", format="gpkg")["error"]
 

@@ -15,7 +15,7 @@ from dmap.maps import chance
 from dmap.maps.shows.units import Tally, Units
 from dmap.maps.window import EDGES, Window
 from dmap.outputs import maps
-from dmap.records import counting
+from dmap.records import counting, frames
 from dmap.records.selection import Selection
 
 PER = 1000
@@ -88,9 +88,8 @@ class Areas(Units):
             schema = {"unit": pl.Int32, "name": pl.String, "packed": pl.String} | dict.fromkeys(EDGES, pl.Float64)
             return pl.DataFrame(listed, schema, orient="row")
 
-        return rows.join(
-            counting.cached(("area outlines", self.layer.id), read), on="unit", how="left", maintain_order="left"
-        )
+        known = frames.held(("area outlines", self.layer.id), read, of_geobase=True)
+        return rows.join(known, on="unit", how="left", maintain_order="left")
 
     def names(self, units: pl.Series) -> pl.Series:
         return self.outlined(units.to_frame("unit"))["name"].fill_null("No such area")

@@ -8,7 +8,6 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from dmap import bulk
 from dmap.locations import piles
 from dmap.locations.models import Location
 from dmap.maps.shows.units import Tally, Units
@@ -35,10 +34,12 @@ def _places() -> pl.DataFrame:
     """A place goes by the id of its first location. Those with no key are told apart by their points."""
 
     def read() -> pl.DataFrame:
-        schema = {"location": pl.Int32, "key": pl.String, "lon": pl.Float64, "lat": pl.Float64}
-        known = bulk.read(Location.objects.exclude(lon=None).values_list("id", "key", "lon", "lat"), schema)
-        same = ["key", *(pl.when(pl.col("key") == "").then(axis) for axis in ("lon", "lat"))]
-        return known.select("location", unit=pl.min("location").over(same))
+        known = columns.every_place().with_row_index("location").drop_nulls("lon").cast({"location": pl.Int32})
+        keyed, bare = known.filter(pl.col("key") != 0), known.filter(key=0)
+        first = pl.min("location")
+        return pl.concat(
+            [keyed.select("location", unit=first.over("key")), bare.select("location", unit=first.over("lon", "lat"))]
+        )
 
     return frames.held(("places by key",), read)
 

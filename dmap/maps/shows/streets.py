@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 import shapely
+from django.core.cache import cache
+from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from dmap import bulk
@@ -12,13 +14,15 @@ from dmap.errors import Refusal
 from dmap.geobase import shapes
 from dmap.geobase.models import Street
 from dmap.locations.models import Location
+from dmap.locations.store import with_ids
 from dmap.maps.shows.repeats import off_piles
 from dmap.maps.shows.units import Tally, Units, outlines
-from dmap.records import counting, frames
+from dmap.records import columns, counting, frames
 from dmap.records.selection import Selection
 
 REACH_M = 150
 SPACING_M = 10  # of the points that stand for a segment
+KEPT_S = 40 * 86400
 _RANGES = ("left_from", "left_to", "right_from", "right_to")
 
 
@@ -28,7 +32,7 @@ class Segments(Units):
     def _placed(self, selection: Selection) -> tuple[pl.DataFrame, list[str]]:
         counts, notes = off_piles(selection, counting.by_location(selection, self.choice.clearance), self.choice.noun)
         counts = counts.with_columns(
-            counting.of_locations(frames.held(("segments by location",), _nearest), counts["location"])
+            counting.of_locations(frames.held(("segments by location",), _segments), counts["location"])
         )
         is_corner, is_far = pl.col("precision") == "intersection", pl.col("unit") < 0
         reach = projection.show_length(REACH_M, Agency.current())
@@ -49,7 +53,8 @@ class Segments(Units):
         return self._placed(self.choice.selection)[0].filter(unit=unit)["location"]
 
     def outlined(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.join(frames.held(("segment outlines",), _outlines), on="unit", how="left", maintain_order="left")
+        known = frames.held(("segment outlines",), _outlines, of_geobase=True)
+        return rows.join(known, on="unit", how="left", maintain_order="left")
 
     def names(self, units: pl.Series) -> pl.Series:
         return self.outlined(units.to_frame("unit"))["name"].fill_null("No such segment")
@@ -80,12 +85,29 @@ def _core(street: pl.Expr) -> pl.Expr:
     return words.str.extract(r"([\w']+)")
 
 
-def _nearest() -> pl.DataFrame:
+def _segments() -> pl.DataFrame:
+    """The segment of each location. Only those that are new or changed since the last look are searched for."""
+    known = columns.every_place().with_row_index("location").drop_nulls("lon")
+    known = known.select(pl.col("location").cast(pl.Int32), state=pl.struct("lon", "lat", "label").hash())
+    name = f"segments:{frames.agency().geobase_revision}:{pl.__version__}"
+    saved = cache.get(name)
+    earlier = pl.read_ipc(saved) if saved else known.clear().with_columns(unit=pl.lit(0, pl.Int32))
+    kept = earlier.join(known, on=["location", "state"], how="semi")
+    new = known.join(kept, on="location", how="anti")
+    if not new.is_empty() or not saved:
+        wanted = Location.objects.exclude(lon=None)
+        wanted = wanted & with_ids(new["location"]) if len(new) < len(kept) else wanted
+        kept = pl.concat([kept, new.join(_nearest(wanted), on="location")])
+        cache.set(name, kept.write_ipc(None).getvalue(), KEPT_S)
+    return kept.drop("state")
+
+
+def _nearest(locations: QuerySet[Location]) -> pl.DataFrame:
     from scipy.spatial import KDTree
 
     streets, local = _read(), projection.local()
     schema = {"location": pl.Int32, "label": pl.String, "lon": pl.Float64, "lat": pl.Float64}
-    known = bulk.read(Location.objects.exclude(lon=None).values_list("id", "label", "lon", "lat"), schema)
+    known = bulk.read(locations.values_list("id", "label", "lon", "lat"), schema)
     # The middle of each short piece: the ends would tie with those of the next segment.
     lines, owner = shapely.get_parts(local.shapes_to_metres(shapes.of(streets)), return_index=True)
     corners, line = shapely.get_coordinates(shapely.segmentize(lines, SPACING_M), return_index=True)

@@ -15,6 +15,7 @@ def run(arguments):
     if not set(names) <= set(NAMES):
         print(f"usage: dmap bench [{'|'.join(NAMES)}] [--help]", file=sys.stderr)
         return 0 if arguments[0] in ("-h", "--help") else 2
+    os.environ["DMAP_NO_SAFETY_BACKUP"] = "1"  # the cities can be made again
     sys.stdout.reconfigure(line_buffering=True)
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {platform.python_version()}")
     for name in names:

@@ -1,4 +1,4 @@
-"""Generated cities of Milwaukee's size, built once and kept in DMAP's cache folder."""
+"""Real cities, and generated ones of Milwaukee's size, loaded once and kept in DMAP's cache folder."""
 
 import os
 import shutil
@@ -8,16 +8,20 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psycopg
+
 from dmap import __version__
 from dmap.demo.city import TIMEZONE, generate
 from dmap.runtime import geolibs, locks
 from dmap.runtime.programs import cache_folder
 from dmap.runtime.services import running
-from tests.sites import command
+from tests import reference_data
+from tests.sites import command, run_example
 
 SEED = 2  # not the seed that the code was tuned on
 SIZE = 15  # about 310,000 addresses
 TODAY = date(2026, 7, 1)
+REAL = ("cambridge", "milwaukee", "st_louis")  # each has a script in docs/examples
 RECORD_KINDS = ("calls", "incidents", "arrests", "persons")
 
 
@@ -64,9 +68,30 @@ def city_folder(records):
     return once(f"city{records}", load)
 
 
+def real_folder(name):
+    """A stopped data folder that holds one of the `REAL` cities."""
+
+    def load(folder):
+        if not (data := reference_data.ROOT / name).exists():
+            raise FileNotFoundError(f"It is not in {reference_data.ROOT}; set DMAP_REFERENCE_DATA to its folder.")
+        with running(folder):
+            run_example(name, folder, data)
+
+    return once(name, load)
+
+
+def settled(folder):
+    """Migrated, and vacuumed as PostgreSQL would within minutes of an import, so that neither is done while timing."""
+    command(folder, "check")
+    with running(folder) as services, psycopg.connect(services.environ()["DMAP_OWNER_DATABASE_URL"]) as owner:
+        owner.autocommit = True
+        owner.execute("VACUUM")
+    return folder
+
+
 @contextmanager
 def copy_of_city(records):
-    source = city_folder(records)
+    source = settled(city_folder(records))
     with TemporaryDirectory(dir=source.parent) as scratch:
         copy = Path(shutil.copytree(source, Path(scratch) / "data"))
         os.sync()  # or each timed commit would wait behind gigabytes of the copy

@@ -1,75 +1,42 @@
 """Suggestions and the address page, timed over HTTP on a running site, one request at a time."""
 
 import argparse
-import http.client
-import json
 import random
-import time
 from contextlib import ExitStack
+from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
 
-from tests.benchmarks import cities
+from tests.benchmarks import cities, visiting
 from tests.sites import serving
 
 SUGGESTION_MS, PAGE_MS, MOST_GROWTH = 30, 100, 1.5
-# Run in the site's own environment. It does at once the reading ahead that the scheduler does after an import.
-PREPARE = """
-import json, random, time
-from django.db.models import Count
-from django.test import Client
-from dmap.accounts.models import User
-from dmap.agency.models import Agency
-from dmap.geobase.models import Address
-from dmap.lookup import history, tasks
-from dmap.lookup.scopes import Scope
-from dmap.records.models import Person, Record
-
-def drawn(rows, column):
-    return [text for text in rows.filter(id__in=ids(rows)).values_list(column, flat=True) if text]
-
-def ids(rows):
-    return random.Random(1).sample(range(rows.earliest("id").id, rows.latest("id").id), 2000)
-
-cookies = []
-for name, cleared in (("plain", False), ("cleared", True)):
-    client = Client()
-    client.force_login(User.objects.get_or_create(username=name, sees_persons=cleared, sees_restricted=cleared)[0])
-    cookies.append(client.cookies.output(attrs=[], header="", sep=";").strip())
-counts = Record.objects.exclude(location__key="").values_list("location__key").annotate(n=Count("*"))
-busiest, its_records = counts.order_by("-n")[0]
-began = time.perf_counter()
-history.leading_records(Scope(key=busiest), User().clearance, Agency.current(), "main")
-unread_s = time.perf_counter() - began
-tasks.read_busiest(Agency.current())
-print(json.dumps({
-    "cookies": cookies, "busiest": busiest, "its_records": its_records, "unread_s": unread_s,
-    "addresses": drawn(Address.objects, "address"), "called": drawn(Record.objects, "location__key"),
-    "cases": drawn(Record.objects, "case_number"), "names": drawn(Person.objects, "name"),
-}))
-"""
+ACCOUNTS = [("plain", "officer", False), ("cleared", "officer", True)]
 
 
 def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench lookup", description=__doc__)
     parser.add_argument("--records", type=int, nargs="+", default=[1_000_000, 10_000_000], help="of each city")
     parser.add_argument("--requests", type=int, default=200, help="for each line")
+    parser.add_argument("--folder", type=Path, nargs="+", help="stopped data folders, in place of generated cities")
     options = parser.parse_args(argv)
     with ExitStack() as stack:
-        folders = [stack.enter_context(cities.copy_of_city(records)) for records in options.records]
-        report([stack.enter_context(serving(folder)) for folder in folders], options.records, options.requests)
+        folders = options.folder or [cities.settled(cities.city_folder(records)) for records in options.records]
+        report([stack.enter_context(serving(folder.absolute())) for folder in folders], options.requests)
     return 0
 
 
-def report(sites, sizes, requests):
+def report(sites, requests):
     """The cities take turns, request by request, so that a machine whose speed drifts treats them alike."""
-    cities_lines = []
-    for site, size in zip(sites, sizes, strict=True):
-        known = json.loads(site.dmap("shell", "-v0", "-c", PREPARE))
-        print(
-            f"Of {size:,} records the busiest address has {known['its_records']:,}, read in {known['unread_s']:.2f} s."
+    cities_lines, sizes = [], []
+    for site in sites:
+        cookies, known, (busiest, records, unread_s), _ = visiting.within(
+            site.folder, cookies=[ACCOUNTS], city=[], busiest=[], read_ahead=[]
         )
+        print(f"Of {known['records']:,} records the busiest address has {records:,}, read in {unread_s:.2f} s.")
+        sizes.append(known["records"])
+        known |= {"cookies": cookies, "busiest": busiest}
         cities_lines.append(lines(known, requests + requests // 4))
     print(f"{'Median and 95th percentile, ms':44}{'target':>7}" + "".join(f"{size:16,}" for size in sizes) + "  growth")
     for line in zip(*cities_lines, strict=True):
@@ -89,8 +56,7 @@ def lines(known, count):
         return dice.choices(texts, k=count)
 
     def typing(texts):
-        begun = (text[: dice.randint(2, len(text))] for text in some(texts))
-        return [f"/search/suggestions/?{urlencode({'q': text.lower()})}" for text in begun]
+        return [f"/search/suggestions/?{urlencode({'q': visiting.typed(text, dice)})}" for text in some(texts)]
 
     def pages(field, texts, **more):
         return [f"/address/?{urlencode({field: text, **more})}" for text in some(texts)]
@@ -109,12 +75,7 @@ def lines(known, count):
 
 
 def timed(site, cookie, paths):
-    connection = http.client.HTTPConnection(site.url.removeprefix("http://"))
     for path in paths:
-        began = time.perf_counter()
-        connection.request("GET", path, headers={"Cookie": cookie, "Accept-Encoding": "gzip"})
-        response = connection.getresponse()
-        response.read()
-        yield 1000 * (time.perf_counter() - began)
-        assert response.status == 200, f"{path} answered {response.status}"
-    connection.close()
+        answer = visiting.Visitor(site, cookie).get(path)
+        assert answer.status == 200, f"{path} answered {answer.status}"
+        yield 1000 * answer.seconds

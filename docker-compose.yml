@@ -16,6 +16,7 @@ x-environment: &environment
   DMAP_HOSTS: ${DMAP_HOSTS:?the name that people type to reach the site}
   DMAP_BEHIND_PROXY: "1"
   DMAP_FILES: /var/lib/dmap/files
+  DMAP_BACKUPS: /var/lib/dmap/backups
   DMAP_INCOMING: /var/lib/dmap/incoming
   # Optional: passed on if .env sets them
   DMAP_SITE_URL:
@@ -31,7 +32,7 @@ x-part: &part
   environment: *environment
   volumes:
     - &files files:/var/lib/dmap/files
-    - &backups backups:/var/lib/dmap/data/backups
+    - &backups backups:/var/lib/dmap/backups
   depends_on:
     migrate: {condition: service_completed_successfully}
 

@@ -1,5 +1,6 @@
 """The Celery application. A task carries only a run's id; the database holds the rest."""
 
+import gc
 import logging
 import os
 from typing import Any
@@ -10,6 +11,8 @@ from dmap.runtime import parts
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "dmap.settings"
 os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks import every view; the test suite runs them
+if os.environ.get("DMAP_PART", "web") != "web":
+    gc.disable()  # until it has started: importing makes many objects and no garbage
 
 SWEEP_S = 10
 WATCHING = "dmap.imports.tasks.look_in_folders"
@@ -34,6 +37,13 @@ def _keep_djangos_logging(**_: Any) -> None:
     """With a receiver here, Celery sets up no logging of its own, which would quote exceptions."""
     logging.captureWarnings(True)
     logging.getLogger("dmap").setLevel(logging.INFO)
+
+
+@signals.worker_init.connect
+@signals.beat_init.connect
+def _collect_again(**_: Any) -> None:
+    gc.freeze()
+    gc.enable()
 
 
 @signals.worker_init.connect

@@ -1,5 +1,6 @@
 """The site, for gunicorn."""
 
+import gc
 import logging
 import os
 from importlib import import_module
@@ -19,7 +20,10 @@ class Site(WSGIHandler):
 
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "dmap.settings"
+gc.disable()  # importing makes many objects and no garbage, so collecting would only cost time
 django.setup(set_prefix=False)
 logging.captureWarnings(True)
 application = Site()
 import_module("dmap.urls")  # now, so that the first visitor does not wait for it
+gc.freeze()
+gc.enable()

@@ -36,7 +36,7 @@ class Work:
         if not is_new and time.monotonic() - self._reported < QUIET_S:
             return
         self.run.stage, self._reported = stage, time.monotonic()
-        faults.require_room(settings.DATA, settings.MEDIA_ROOT)
+        self.require_room()
         if is_new and self.run.by_command and time.monotonic() - self._began > SHORT_S:
             print(f"{share:4.0%} {stage}", file=sys.stderr, flush=True)
         if (
@@ -45,6 +45,10 @@ class Work:
             .update(progress=share, stage=stage)
         ):
             raise Cancelled
+
+    def require_room(self) -> None:
+        if self.run.kind != "backup":  # which may go to another disk, and is most wanted when this one is full
+            faults.require_room(settings.DATA, settings.MEDIA_ROOT)
 
     def wait(self, waited_s: float) -> None:
         """For `revisions.writing`: wait as long as it takes, and stay cancellable."""

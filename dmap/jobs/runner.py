@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -136,8 +135,9 @@ def _perform(run: Run) -> None:
     try:
         if run.cancel_asked:
             raise kinds.Cancelled
-        faults.require_room(settings.DATA, settings.MEDIA_ROOT)
-        run.outputs = kinds.kind(run.kind).function(kinds.Work(run))
+        work = kinds.Work(run)
+        work.require_room()
+        run.outputs = kinds.kind(run.kind).function(work)
     except Refusal as refusal:
         _finish(run, Run.Status.FAILED, str(refusal))
         raise

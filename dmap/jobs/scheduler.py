@@ -28,12 +28,12 @@ CHORES: dict[Callable[[], object], float] = {  # each with the seconds between i
 
 class Scheduler(beat.Scheduler):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._due = dict.fromkeys(CHORES, 0.0)
+        self._due: dict[Callable[[], object], float] = {}
         super().__init__(*args, **kwargs)
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
         for chore, every_s in CHORES.items():
-            if time.monotonic() >= self._due[chore]:
+            if time.monotonic() >= self._due.get(chore, 0):
                 try:
                     close_old_connections()
                     chore()

@@ -27,6 +27,7 @@ POSTGRES_SETTINGS = {
 }
 # These loggers speak of processes and queues. Any other may be quoting a request or a file.
 TRUSTED = re.compile(r"(dmap|kombu|multiprocessing|celery(?!\.redirected|\.app\.trace)|gunicorn\.access)\b")
+GUNICORN_OPENINGS = re.compile(r"Worker \(pid:\d+\) [\w !?.]+|Invalid request from ip=[\da-f.:]*(?=: )")
 ABOUT_CODE = (ImportError, NameError, SyntaxError)
 
 
@@ -49,7 +50,7 @@ def last_words(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - 8192))
         lines = [line.strip() for line in file.read().decode(errors="replace").splitlines() if line.strip()]
-    named = [line for line in lines[-20:] if any(word in line for word in ("FATAL", "PANIC", "Error", "Refusal"))]
+    named = [line for line in lines[-100:] if re.search(r"FATAL|PANIC|^[\w.]*(Error|Refusal)\b", line)]
     return f"Its log, {log}, says: {(named or lines or ['nothing'])[-1]}"
 
 
@@ -80,6 +81,8 @@ def _message(record: logging.LogRecord) -> str:
     if hasattr(request := getattr(record, "request", None), "path"):
         return f"{getattr(record, 'status_code', '')} {route(request)}"
     if record.name == "py.warnings" and (found := re.match(r"\S+:\d+: \w+", record.getMessage())):
+        return found[0]
+    if record.name == "gunicorn.error" and (found := GUNICORN_OPENINGS.match(record.getMessage())):
         return found[0]
     if record.name == "celery.app.trace" and isinstance(record.args, Mapping):
         return f"Task {record.args.get('name')} {record.args.get('description', 'ended')}"

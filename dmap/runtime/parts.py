@@ -71,6 +71,7 @@ def _web(address: Address, processes: int) -> list[str]:
     command = [*PYTHON, "gunicorn", "dmap.wsgi", f"--bind=fd://{address.socket.fileno()}", "--no-control-socket"]
     command += ["--worker-class=gthread", f"--workers={processes}", "--threads=8", "--timeout=120"]
     command += ["--graceful-timeout=1", "--limit-request-line=8190", "--logger-class=dmap.runtime.weblog.Logger"]
+    command += ["--preload"]  # so nothing may connect, or start polars's threads, merely by being imported
     command += ["--access-logfile=-", f"--access-logformat={weblog.ACCESS_FORMAT}"]
     if address.tls_files:
         command += [f"--certfile={address.tls_files[0]}", f"--keyfile={address.tls_files[1]}"]

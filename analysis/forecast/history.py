@@ -66,12 +66,35 @@ class Lattice:
 
     def next_door(self, values: NDArray) -> NDArray:
         """The sum over each cell's eight neighbours."""
-        ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]]).reshape((1,) * (values.ndim - 1) + (3, 3))
-        return ndimage.convolve(self.on_grid(values), ring, mode="constant")[..., self.inside]
+        return (values @ self._neighbours).astype(values.dtype)
+
+    @cached_property
+    def _numbers(self) -> NDArray:
+        """Of the cells, on the grid with one more cell on every side; -1 outside."""
+        return np.pad(self.on_grid(np.arange(1, len(self.area) + 1)), 1) - 1
+
+    @cached_property
+    def _neighbours(self) -> sparse.csr_array:
+        row, column = np.nonzero(self.inside)
+        steps = [step for step in product(range(3), repeat=2) if step != (1, 1)]
+        other = np.array([self._numbers[row + up, column + right] for up, right in steps])
+        pairs = np.nonzero(other >= 0)[1], other[other >= 0]
+        return sparse.csr_array((np.ones(len(pairs[0])), pairs), (len(row), len(row)))
+
+    @cached_property
+    def _used(self) -> tuple[tuple[int, ...], tuple[int, ...], NDArray]:
+        """The rows and the columns that have a cell inside, and `inside` on those alone.
+
+        One beat's cells, or a town's two distant parts, would otherwise cost as much as the whole grid around them.
+        """
+        rows, columns = (np.flatnonzero(self.inside.any(axis=axis)) for axis in (1, 0))
+        return tuple(rows.tolist()), tuple(columns.tolist()), self.inside[np.ix_(rows, columns)]
 
     def smoothed(self, values: NDArray, sigma_cells: float) -> NDArray:
-        rows, columns = (_bell(length, sigma_cells) for length in self.inside.shape)
-        return (rows @ self.on_grid(values) @ columns)[self.inside]
+        rows, columns, inside = self._used
+        grid = np.zeros(inside.shape, values.dtype)
+        grid[inside] = values
+        return (_bell(rows, sigma_cells) @ grid @ _bell(columns, sigma_cells))[inside]
 
     def count(self, events: Events, spill_m: float = 0) -> NDArray:
         """Events outside the past periods are ignored. With `spill_m`, each is shared with the cells around it."""
@@ -83,10 +106,9 @@ class Lattice:
         return (by_place @ self._cells_of(events, spill_m / self.cell_m)).toarray()
 
     def _cells_of(self, events: Events, sigma_cells: float) -> sparse.csr_array:
-        number = np.pad(self.on_grid(np.arange(1, len(self.area) + 1)), 1) - 1
         shares = sparse.csr_array((len(events.row), len(self.area)), dtype=np.float32)
         for up, right in product((-1, 0, 1) if sigma_cells else (0,), repeat=2):
-            cell = number[events.row.astype(int) + 1 + up, events.column.astype(int) + 1 + right]
+            cell = self._numbers[events.row.astype(int) + 1 + up, events.column.astype(int) + 1 + right]
             share = np.ones(len(cell), np.float32)
             for at, step in ((events.row, up), (events.column, right)) if sigma_cells else ():
                 share *= special.ndtr((step + 1 - at % 1) / sigma_cells) - special.ndtr((step - at % 1) / sigma_cells)
@@ -95,9 +117,10 @@ class Lattice:
 
 
 @lru_cache(8)
-def _bell(length: int, sigma: float) -> NDArray:
+def _bell(places: tuple[int, ...], sigma: float) -> NDArray:
     """Gaussian smoothing along one axis as a matrix, which on a city's grid is several times quicker than a filter."""
-    return ndimage.gaussian_filter1d(np.eye(length, dtype=np.float32), sigma, mode="constant", truncate=3)
+    impulses = np.equal.outer(places, np.arange(places[-1] + 1)).astype(np.float32)
+    return np.ascontiguousarray(ndimage.gaussian_filter1d(impulses, sigma, mode="constant", truncate=3)[:, places])
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from django import template
 
+from dmap import phrases
 from dmap.agency.models import Agency
 
 register = template.Library()
@@ -16,4 +17,4 @@ def local(instant: datetime | None, agency: Agency) -> str:
     if not instant:
         return ""
     moment = instant.astimezone(ZoneInfo(agency.timezone or "UTC"))
-    return f"{moment.day} {moment:%b %Y, %H:%M}" + ("" if agency.timezone else " UTC")
+    return f"{phrases.day(moment)}, {moment:%H:%M}" + ("" if agency.timezone else " UTC")

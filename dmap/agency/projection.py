@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 from pyproj import Transformer
+from shapely.geometry.base import BaseGeometry
 
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
@@ -30,6 +31,12 @@ class Projection:
 
     def shapes_to_degrees(self, shapes: NDArray) -> NDArray:
         return shapely.transform(shapes, lambda points: np.column_stack(self.to_degrees(*points.T)))
+
+    def shape_to_metres(self, shape: BaseGeometry) -> BaseGeometry:
+        return self.shapes_to_metres(np.array([shape]))[0]
+
+    def shape_to_degrees(self, shape: BaseGeometry) -> BaseGeometry:
+        return self.shapes_to_degrees(np.array([shape]))[0]
 
     def _transform(self, first: ArrayLike, second: ArrayLike, direction: str) -> tuple[Floats, Floats]:
         """A missing coordinate is NaN, in and out."""
@@ -63,6 +70,15 @@ def parse_length(text: str) -> float:
     return float(found[1]) * METRES_IN[found[2]]
 
 
+def unit_of(agency: Agency) -> str:
+    return "ft" if agency.units == Agency.Units.FEET else "m"
+
+
+def usual_m(agency: Agency, feet: float, metres: float) -> float:
+    """A default length, which is a round figure in either of the units."""
+    return feet * METRES_IN["ft"] if agency.units == Agency.Units.FEET else metres
+
+
 def show_length(metres: float, agency: Agency) -> str:
-    unit = "ft" if agency.units == Agency.Units.FEET else "m"
+    unit = unit_of(agency)
     return f"{metres / METRES_IN[unit]:,.0f} {unit}"

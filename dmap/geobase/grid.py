@@ -116,7 +116,7 @@ def polygons(shape: BaseGeometry) -> BaseGeometry:
 
 
 def _round_sizes_m(agency: Agency) -> list[float]:
-    unit_m = METRES_IN["ft" if agency.units == Agency.Units.FEET else "m"]
+    unit_m = METRES_IN[projection.unit_of(agency)]
     return [size * unit_m for size in ROUND_SIZES if SMALLEST_M <= size * unit_m <= LARGEST_M]
 
 
@@ -129,7 +129,7 @@ def _ground(agency: Agency) -> tuple[Projection, BaseGeometry]:
 
 @lru_cache(2)
 def _projected(local: Projection, wkb: bytes) -> BaseGeometry:
-    return polygons(local.shapes_to_metres(np.array([shapely.from_wkb(wkb)]))[0])
+    return polygons(local.shape_to_metres(shapely.from_wkb(wkb)))
 
 
 def _edges(ground: BaseGeometry, cell_m: float) -> tuple[NDArray, NDArray]:

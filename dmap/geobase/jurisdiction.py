@@ -50,7 +50,7 @@ def outline(lon: NDArray, lat: NDArray) -> BaseGeometry:
     points = points[reach <= 2 * np.quantile(reach, 0.98) + CELL_M]
     cells = np.unique((points / CELL_M).round(), axis=0) * CELL_M
     hull = shapely.concave_hull(shapely.multipoints(cells), ratio=0.1 if len(cells) > 500 else 1)
-    return local.shapes_to_degrees(np.array([hull.buffer(MARGIN_M, quad_segs=2)]))[0]
+    return local.shape_to_degrees(hull.buffer(MARGIN_M, quad_segs=2))
 
 
 def _geobase_outline() -> BaseGeometry | None:

@@ -201,22 +201,26 @@ def _points(part: pl.DataFrame) -> pl.DataFrame:
     return part.select(pl.col("lon", "lat").cast(pl.Float64, strict=False))
 
 
+def features(part: pl.DataFrame) -> str:
+    """A GeoJSON feature for each row, with a comma and a line end between them."""
+    if _plain(part) is part:
+        geometries = (
+            _points(part).select(pl.format('{{"type":"Point","coordinates":[{},{}]}}', "lon", "lat")).to_series()
+        )
+    else:  # RFC 7946 has shells run anticlockwise
+        geometries = pl.Series(shapely.to_geojson(shapely.orient_polygons(_shapes(part))).tolist(), dtype=pl.String)
+    if part.is_empty():
+        return ""
+    properties = _plain(part).to_struct().struct.json_encode()
+    opened = '{"type":"Feature","geometry":' + geometries.fill_null("null") + ',"properties":'
+    return (opened + properties + "}").str.join(",\n").item()
+
+
 def _geojson(parts: Iterable[pl.DataFrame], path: Path) -> None:
-    point = pl.format('{{"type":"Point","coordinates":[{},{}]}}', "lon", "lat")
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type":"FeatureCollection","features":[')
-        separator = "\n"
-        for part in parts:
-            if _plain(part) is part:
-                geometries = _points(part).select(point).to_series()
-            else:  # RFC 7946 has shells run anticlockwise
-                texts = shapely.to_geojson(shapely.orient_polygons(_shapes(part)))
-                geometries = pl.Series(texts.tolist(), dtype=pl.String)
-            if part.height:
-                properties = _plain(part).to_struct().struct.json_encode()
-                features = '{"type":"Feature","geometry":' + geometries.fill_null("null") + ',"properties":'
-                file.write(separator + (features + properties + "}").str.join(",\n").item())
-                separator = ",\n"
+        for number, text in enumerate(filter(None, map(features, parts))):
+            file.write((",\n" if number else "\n") + text)
         file.write("\n]}\n")
 
 

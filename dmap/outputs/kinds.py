@@ -32,7 +32,7 @@ class Findings:
 class Table:
     name: str  # for its file and its element's id
     title: str
-    frame: pl.DataFrame  # of text, numbers, booleans and dates
+    frame: pl.DataFrame  # of text, numbers, booleans and dates; any other column is kept as text
     notes: Sequence[str] = ()
     on_page: bool = True  # otherwise it is only downloaded
 
@@ -41,7 +41,8 @@ class Table:
         frame = self.frame.with_columns(
             pl.selectors.integer().cast(pl.Int64), pl.when(floats.is_finite()).then(floats).cast(pl.Float64)
         )
-        columns = [[column.name, str(column.dtype), column.to_physical().to_list()] for column in frame]
+        plain = (column if str(column.dtype) in _COLUMN_TYPES else column.cast(pl.String) for column in frame)
+        columns = [[column.name, str(column.dtype), column.to_physical().to_list()] for column in plain]
         return vars(self) | {"frame": columns, "notes": list(self.notes)}
 
     @classmethod

@@ -66,6 +66,7 @@ class Key:
 
 
 NO_DATA = Key("No data", "hatched", "#a3aab5", "#565f6e")
+LEFT_OUT = Key("No data", "area", "#b9bfc9", "#7d8796")  # usually with the reason as its label
 ZERO = Key("0", "area", "#ffffff", "#151a22")
 # By `Location.precision`. Shape tells them apart, which leaves colour free for something else.
 PRECISION_KEYS = {

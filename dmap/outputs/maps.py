@@ -204,7 +204,7 @@ def shaded(
     for mark, number, index in zip(marks, numbers.tolist(), classified.of_value.tolist(), strict=True):
         value = ("+" if diverging and number > 0 else "") + classes.show(number)
         if index == classes.MISSING:
-            key = Key(mark.value, "area", "#b9bfc9", "#7d8796") if mark.value else NO_DATA
+            key = replace(map_keys.LEFT_OUT, label=mark.value) if mark.value else NO_DATA
             keys += [key] * (key not in keys)
             index, value = keys.index(key), key.label
         keyed.append(Mark(mark.geometry, index, mark.label, value, link=mark.link, box=mark.box))

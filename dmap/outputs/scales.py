@@ -1,9 +1,10 @@
-"""The axes, shades and number formats that a chart has on a page and in a picture alike."""
+"""The axes, shades and number formats that an output has on a page and in print alike."""
 
 import math
 from collections.abc import Sequence
 
-from dmap.outputs.kinds import Chart, Grid
+from dmap.outputs.kinds import Chart, Grid, Table
+from dmap.phrases import capitalised
 
 # From weak to strong, on a light ground; outputs.css has the same and their dark counterparts.
 SHADES = ("#f3f7fd", "#dbe8f9", "#b9d2f2", "#8fb6e8", "#6198da", "#2f6cc0", "#1d4f9a", "#12356b")
@@ -50,3 +51,20 @@ def cells(grid: Grid) -> list[list[tuple[int | None, str]]]:
 
 def tick_text(value: float) -> str:
     return f"{value:,.10g}"
+
+
+def headings(table: Table) -> list[str]:
+    return [capitalised(name.replace("_", " ")) for name in table.frame.columns]
+
+
+def cell_text(value: object) -> str:
+    match value:
+        case None:
+            return "no data"
+        case bool():
+            return "yes" if value else "no"
+        case float() if abs(value) >= 1000:  # no lower, since a longitude needs its decimals
+            return f"{value:,.1f}" if abs(value) < 100_000 else f"{value:,.0f}"
+        case float():
+            return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:,.3f}"
+    return str(value)

@@ -10,7 +10,6 @@ from dmap.accounts.audit import Actor
 from dmap.accounts.models import Clearance
 from dmap.agency import projection
 from dmap.agency.models import Agency
-from dmap.errors import Refusal
 from dmap.records import fields
 from dmap.reports import subject
 from dmap.reports.dossier import gathering
@@ -18,6 +17,7 @@ from dmap.reports.dossier import pages as dossier
 from dmap.reports.school_zone import pages as school_zone
 from dmap.reports.school_zone import survey
 from dmap.reports.subject import Content
+from dmap.studies.forms import as_invalid
 
 USUAL_LIMIT = "1000ft"
 SHORTEST_LIMIT_M, LONGEST_LIMIT_M = 10, 2000
@@ -51,13 +51,11 @@ class PlaceForm(forms.Form):
         values = self.cleaned_data
         if not values["address"] and not values["key"]:
             raise forms.ValidationError("Give the address.")
-        try:
+        with as_invalid():
             self.subject = subject.find(
                 values["address"], values["key"], values["unit"].upper(), self.clearance, self.agency
             )
             self.settle()
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
 
     def settle(self) -> None:
         """Fill in the defaults that depend on the data."""
@@ -119,10 +117,8 @@ class SchoolZoneForm(PlaceForm):
     def clean_limit(self) -> str:
         text = self.cleaned_data["limit"] or USUAL_LIMIT
         text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text)
-        try:
+        with as_invalid():
             metres = projection.parse_length(text)
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
         if not SHORTEST_LIMIT_M <= metres <= LONGEST_LIMIT_M:
             least, most = (projection.show_length(end, self.agency) for end in (SHORTEST_LIMIT_M, LONGEST_LIMIT_M))
             raise forms.ValidationError(f"Give a limit from {least} to {most}.")

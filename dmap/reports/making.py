@@ -7,7 +7,7 @@ from typing import Any
 
 from django.http import QueryDict
 
-from dmap import commands
+from dmap import commands, phrases
 from dmap.accounts import audit
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Role
@@ -42,7 +42,7 @@ def write(name: str, settings: QueryDict, actor: Actor, out: Path) -> list[str]:
     return said
 
 
-@job(KIND, role=Role.OFFICER, queue="studies", page="reports:made")
+@job(KIND, role=Role.OFFICER, queue="quick", page="reports:made")
 def make(work: Work) -> dict[str, Any]:
     run = work.run
     work.progress(0.1, "Reading")
@@ -63,6 +63,6 @@ def make(work: Work) -> dict[str, Any]:
         "download": name,
         "summary": " ".join(content.summary),
         "link": form.subject.site.link,
-        "invented": [pdf.INVENTED] * form.agency.is_demo,
+        "invented": [phrases.INVENTED] * form.agency.is_demo,
         "has_restricted": run.sees_restricted,
     }

@@ -1,6 +1,5 @@
 """The place that a report is about, and what every such report says of it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -100,12 +99,3 @@ def _not_found(typed: str, clearance: Clearance, agency: Agency) -> str:
     ]
     remedy = f"Did you mean: {'; '.join(near[:5])}?" if near else "Give a house number and street, or a place's name."
     return " ".join(filter(None, [f'"{typed}" is not one known place.', match.reason, remedy]))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def listed(items: Sequence[str], word: str = "and", most: int = 10) -> str:
-    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else items
-    return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

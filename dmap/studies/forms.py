@@ -1,6 +1,7 @@
 """What the forms of all studies share: defaults, the parameters that a run keeps, and the look of the page."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date
 from itertools import groupby
 from typing import Any
@@ -33,6 +34,15 @@ _SAID = {
     "match": ("Located as", ""),
     "within": ("Drawn shape", ""),
 }
+
+
+@contextmanager
+def as_invalid() -> Iterator[None]:
+    """A refusal within it becomes the form's error, and so is shown beside what was typed."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise forms.ValidationError(str(refusal)) from None
 
 
 class Words(forms.TextInput):
@@ -83,10 +93,8 @@ class Length(forms.CharField):
     def clean(self, value: Any) -> float | None:
         if not (text := super().clean(value)):
             return None
-        try:
+        with as_invalid():
             metres = projection.parse_length(text)
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
         if not self.least_m <= metres <= self.most_m:
             raise forms.ValidationError(f"Give a length from {self.least_m:,g} m to {self.most_m / 1000:g} km.")
         return metres
@@ -101,10 +109,8 @@ class AreaLayer(forms.Field):
         super().__init__(required=False, label=label, **options)
 
     def to_python(self, value: Any) -> Layer | None:
-        try:
+        with as_invalid():
             return Layer.of_areas(value) if value else Layer.objects.filter(kind="areas").first()
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
 
 
 class StudyForm(SelectionForm):
@@ -180,8 +186,9 @@ class StudyForm(SelectionForm):
 
     def _offer_choices(self) -> None:
         groups, names = categories.choices(self.clearance)
-        stored = {kind: noun for kind, noun in NOUNS.items() if Selection(kind).sources().exists()}
-        sources = sorted({source.name for kind in stored for source in Selection(kind).sources()})
+        seen = {kind: Selection(kind).sources_seen(self.clearance) for kind in NOUNS}
+        stored = {kind: noun for kind, noun in NOUNS.items() if seen[kind]}
+        sources = sorted({source.name for of_kind in seen.values() for source in of_kind})
         self._offer("records", {kind: noun.capitalize() for kind, noun in stored.items()}, forms.Select)
         self._offer("category", {group: f"All {group}" for group in groups} | _as_they_are(names))
         self._offer("source", _as_they_are(sources))

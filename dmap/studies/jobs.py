@@ -62,6 +62,6 @@ def run_study(work: Work) -> dict[str, Any]:
     }
 
 
-@job("retraining", role=Role.ADMIN, queue="studies")
+@job("retraining", role=Role.ADMIN, queue="quick")
 def retrain_forecasts(work: Work) -> dict[str, Any]:
     return {"started": retraining.start_due()}

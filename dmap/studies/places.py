@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import polars as pl
 import shapely
 from shapely.geometry.base import BaseGeometry
@@ -10,25 +9,50 @@ from shapely.geometry.base import BaseGeometry
 from dmap import bulk
 from dmap.agency import projection
 from dmap.geobase import grid
+from dmap.geobase.grid import Grid
+from dmap.geobase.models import Jurisdiction
 from dmap.locations.models import Location
+from dmap.outputs.maps import Map
 from dmap.records.cells import COARSE
 from dmap.records.selection import Selection
+from dmap.studies.declaration import Inputs
+from dmap.studies.forms import Length
 from geocoding import parsing
 
+CELL = Length(label="Cell size", help_text="Such as 500ft or 150m. Blank: to suit the jurisdiction.")
+PILE_ADVICE = "If that is a police station, a hospital or a default point, mark it under Geocoding and run this again."
+SURROUNDINGS = 0.25  # degrees
 _TEXTS = ("key", "label", "address", "precision")
 
 
-def in_metres(shape: BaseGeometry) -> BaseGeometry:
-    return grid.polygons(projection.local().shapes_to_metres(np.array([shape]))[0])
-
-
 def in_degrees(shape_m: BaseGeometry) -> BaseGeometry:
-    return projection.local().shapes_to_degrees(np.array([shape_m]))[0]
+    return projection.local().shape_to_degrees(shape_m)
 
 
 def selected_m(selection: Selection) -> BaseGeometry | None:
-    shape = selection.shape()
-    return None if shape is None else in_metres(shape)
+    """A vast shape is cut to the jurisdiction's surroundings, since far away the projection folds over."""
+    if (shape := selection.shape()) is None:
+        return None
+    if bounds := Jurisdiction.bounds():
+        shape &= shapely.box(*bounds).buffer(SURROUNDINGS, join_style="mitre")
+    return grid.polygons(projection.local().shape_to_metres(shapely.segmentize(shape, 0.01)))
+
+
+def ground_said(selection: Selection) -> str:
+    return "selected area" if selection.area or selection.within else "jurisdiction"
+
+
+def grid_of(inputs: Inputs, usual_cells: int, finest_usual_m: float) -> Grid:
+    """Of the size in the setting `cell`, or one that suits. With an area or a shape selected, only that is inside."""
+    size, agency = inputs.values["cell"], inputs.agency
+    whole = grid.of(size, agency) if size else grid.suited(usual_cells, finest_usual_m, agency)
+    part = selected_m(inputs.selection)
+    return whole if part is None else whole.within(part & grid.ground_m(agency))
+
+
+def outlined(described: Map, selection: Selection) -> Map:
+    part = selected_m(selection)
+    return described if part is None else described.with_outline("Selected area", in_degrees(part))
 
 
 def inside(shape_m: BaseGeometry, located: pl.DataFrame) -> pl.Series:

@@ -1,8 +1,9 @@
-"""What hot spots and near repeats share: by default they take recent calls from the public, and say so."""
+"""What the studies of points share: by default they take calls from the public, mostly recent ones, and say so."""
 
 from dataclasses import replace
 from datetime import date
 
+from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.records import cells, counting, coverage
 from dmap.records.coverage import Span
@@ -12,9 +13,7 @@ from dmap.studies.declaration import Inputs
 from dmap.studies.forms import StudyForm
 
 
-class RecentForm(StudyForm):
-    default_days: int
-
+class PublicCallsForm(StudyForm):
     def clean(self) -> None:
         """Calls, if any from the public meet the other filters."""
         if not self.errors and not self.data.get("records"):
@@ -24,22 +23,31 @@ class RecentForm(StudyForm):
         super().clean()
 
     def selection(self) -> Selection:
-        given = super().selection()
-        covered = coverage.of(given)
-        last = given.last or max(filter(None, (covered.through, given.first)), default=date.today())
-        earliest = covered.first if covered.first and covered.first <= last else date.min
-        first = date.min if self.cleaned_data["last"] == "all" else periods.ending(last, self.default_days)[0]
-        return cells.of_citizens(replace(given, first=given.first or max(first, earliest), last=last))[0]
-
-    def resolved(self) -> dict[str, list[str]]:
-        first, last = period(self.selection())
-        return super().resolved() | {"from": [str(first)], "to": [str(last)]}
+        return cells.of_citizens(super().selection())[0]
 
     def _has_records(self) -> bool:
         try:
             return self.selection().visible_to(self.clearance).exists()
         except Refusal:
             return False
+
+
+class RecentForm(PublicCallsForm):
+    default_days: int
+
+    def selection(self) -> Selection:
+        given = super().selection()
+        covered = coverage.of(given)
+        last = given.last or max(filter(None, (covered.through, given.first)), default=Agency.current().today)
+        earliest = covered.first if covered.first and covered.first <= last else date.min
+        first = date.min if self.cleaned_data["last"] == "all" else periods.ending(last, self.default_days)[0]
+        if first.day > 1 and periods.is_by_month(given):  # to the nearest month, whose records are all on its first day
+            first = min(first + 15 * coverage.DAY, last).replace(day=1)
+        return replace(given, first=given.first or max(first, earliest), last=last)
+
+    def resolved(self) -> dict[str, list[str]]:
+        first, last = period(self.selection())
+        return super().resolved() | {"from": [str(first)], "to": [str(last)]}
 
 
 def period(selection: Selection) -> Span:

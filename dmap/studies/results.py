@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from django.core.files.storage import default_storage
 
@@ -12,9 +13,9 @@ from dmap.jobs.models import Run
 from dmap.outputs import drawing, files
 from dmap.outputs.kinds import Chart, Grid, Result, Table
 from dmap.outputs.maps import Map
+from dmap.phrases import INVENTED
 
 KEPT_AS = "result.json"
-INVENTED = "Demo: this city and everything in it are invented."
 
 
 def save(run: Run, result: Result) -> None:
@@ -25,6 +26,23 @@ def save(run: Run, result: Result) -> None:
 def load(run: Run) -> Result:
     with default_storage.open(run.file_name(KEPT_AS)) as file:
         return Result.from_json(json.load(file))
+
+
+def summary(run: Run, result: Result) -> dict[str, Any]:
+    return {
+        "analysis": run.parameters["study"],
+        "selection": run.outputs["selection"],
+        "invented": run.outputs["invented"],
+        "findings": result.findings.says,
+        "cautions": result.findings.cautions,
+        "left_out": result.findings.left_out,
+        "coverage": run.outputs["coverage"],
+        "complete_through": run.outputs["complete_through"],
+        "figures": result.findings.figures,
+        "parameters": run.parameters["set"],
+        **{name: getattr(run, name) for name in ("seed", "version", "revisions")},
+        "run": run.id,
+    }
 
 
 def writers(
@@ -43,22 +61,8 @@ def writers(
             made |= {output.name + ending: partial(files.write_table, output.frame) for ending in table_endings}
         else:
             made[f"{output.name}.png"] = partial(picture, output)
-    summary = {
-        "analysis": run.parameters["study"],
-        "selection": run.outputs["selection"],
-        "invented": run.outputs["invented"],
-        "findings": result.findings.says,
-        "cautions": result.findings.cautions,
-        "left_out": result.findings.left_out,
-        "coverage": run.outputs["coverage"],
-        "complete_through": run.outputs["complete_through"],
-        "figures": result.findings.figures,
-        "parameters": run.parameters["set"],
-        **{name: getattr(run, name) for name in ("seed", "version", "revisions")},
-        "run": run.id,
-        "files": [name for name in made if not name.endswith(".xlsx")],
-    }
-    text = json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
+    listed = {"files": [name for name in made if not name.endswith(".xlsx")]}
+    text = json.dumps(summary(run, result) | listed, indent=2, ensure_ascii=False) + "\n"
     return made | {"summary.json": lambda path: path.write_text(text, encoding="utf-8")}
 
 

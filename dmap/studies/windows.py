@@ -13,6 +13,7 @@ from analysis.aoristic import DAY_S, HOUR_S, MINUTE_S, WEEK_S, Clock, Windows
 from dmap.records import columns
 from dmap.records.models import Records
 
+PEAK_HOURS = 4  # how many in a row are named as the busiest
 HEAPS = {"midnight": 0, "noon": 12}
 _UNITS = {"hour": "1h", "day": "1d", "month": "1mo"}
 _PRECISIONS = ("minute", *_UNITS)
@@ -111,10 +112,6 @@ def cautions(timed: Timed, noun: str) -> Iterator[str]:
 def left_out(timed: Timed) -> list[str]:
     count = timed.touched["retracted"]
     return [f"Records left out for a count of zero or less, such as retractions: {count:,}."] * bool(count)
-
-
-def span(first_hour: int, hours: int) -> str:
-    return f"{first_hour % 24:02}:00 to {(first_hour + hours - 1) % 24 + 1:02}:00"
 
 
 def _whole(utc_s: np.ndarray, unit: str, zone: ZoneInfo) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import optimize, stats
+from scipy import ndimage, optimize, stats
 from sklearn.linear_model import LinearRegression, PoissonRegressor
 
 from analysis.forecast import backtest, network, published, scores, total, warning
@@ -180,3 +180,16 @@ def test_the_nij_measures_by_hand_with_a_tie_shared():
     catch = scores.Catch.of(forecast, observed, 2, 5)
     assert (catch.caught, catch.pai, catch.pei) == approx((1 + 4 / 2, 0.3 / 0.4, 3 / 9))
     assert scores.emerging_caught(forecast, observed, np.array([[2, 0, 1, 0, 0]]), 2) == 1
+
+
+def test_neighbours_and_smoothing_are_scipys_filters_wherever_the_cells_lie():
+    random, share = np.random.default_rng(0), np.zeros((60, 50))
+    share[5:12, 20:31], share[15:21, 34:], share[8, 22] = 1, 0.5, 0
+    lattice = Lattice(share, 100.0, np.arange(4))
+    values = random.poisson(3, (2, len(lattice.area))).astype(np.float32)
+    grid = lattice.on_grid(values)
+    around = ndimage.convolve(grid, np.ones((1, 3, 3)), mode="constant") - grid
+    assert np.array_equal(lattice.next_door(values), around[:, share > 0])
+    assert np.array_equal(lattice.next_door(values[0]), around[0, share > 0])
+    smooth = ndimage.gaussian_filter(grid[0], 2.5, mode="constant", truncate=3)
+    assert np.allclose(lattice.smoothed(values[0], 2.5), smooth[share > 0], atol=1e-5)

@@ -27,10 +27,10 @@ from dmap.outputs.basemap.view import View, metres_per_unit, to_world
 from dmap.outputs.map_description import Map, MapLayer, Mark
 from dmap.outputs.map_drawing import DENSITY, GUTTER, LEGEND_WIDTH, MARGIN, WIDTH, view_of
 from dmap.outputs.map_keys import CORNERS, FILLS, STROKES, Key
+from dmap.phrases import INVENTED
 
 LIGHT = drawing.PALETTES["light"] | {"text": "#1b2230"}
 INK, MUTED, RULE, PAPER, WARNING = "#1b2230", "#566072", "#c3c8d1", "#ffffff", "#7a4d00"
-INVENTED = "Demo: this city and everything in it are invented."
 
 
 def png(description: Map, density: int = DENSITY) -> bytes:

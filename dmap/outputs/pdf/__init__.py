@@ -19,19 +19,21 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from django.conf import settings
 from django.utils import timezone
 
 from dmap import __version__
 from dmap.agency.filters import local
 from dmap.agency.models import Agency
-from dmap.outputs import drawing
+from dmap.outputs import drawing, scales
 from dmap.outputs.kinds import Chart, Findings, Grid, Output, Table
 from dmap.outputs.maps import Map
+from dmap.phrases import INVENTED as INVENTED
+from dmap.phrases import day as day
 
 if TYPE_CHECKING:
     import typst
 
-INVENTED = "Demo: this city and everything in it are invented."
 SHORT_CELL = 22  # characters: a column of cells no longer than this is never wrapped
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNBROKEN = re.compile(r"\S{28}(?=\S)")
@@ -120,7 +122,7 @@ def render(document: Document, agency: Agency | None = None) -> bytes:
     import typst
 
     agency = agency or Agency.current()
-    with tempfile.TemporaryDirectory(prefix="dmap-pdf-") as name:
+    with tempfile.TemporaryDirectory(prefix="dmap-pdf-", dir=settings.SCRATCH) as name:
         folder = Path(name)
         data = vars(document) | {
             "blocks": [part for block in document.blocks for part in _parts(block, folder)],
@@ -135,30 +137,14 @@ def render(document: Document, agency: Agency | None = None) -> bytes:
         return typst.compile(template, root=name, font_paths=_fonts(), ignore_system_fonts=True)
 
 
-def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
-
-
 def rows_of(table: Table) -> Rows:
-    headings = [name[:1].upper() + name[1:].replace("_", " ") for name in table.frame.columns]
+    headings = scales.headings(table)
     right = [place for place, kind in enumerate(table.frame.dtypes) if kind.is_numeric()]
-    rows = [[_cell(value) for value in row] for row in table.frame.iter_rows()]
+    rows = [
+        [day(value) if isinstance(value, date) else scales.cell_text(value) for value in row]
+        for row in table.frame.iter_rows()
+    ]
     return Rows(headings, rows, table.title, right, notes=table.notes)
-
-
-def _cell(value: object) -> str:
-    match value:
-        case None:
-            return "no data"
-        case bool():
-            return "yes" if value else "no"
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-        case date():
-            return day(value)
-    return str(value)
 
 
 def _parts(block: Block, folder: Path) -> list[dict[str, Any]]:

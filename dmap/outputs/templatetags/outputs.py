@@ -23,22 +23,11 @@ def output(one: Output) -> SafeString:
 
 def _table(table: Table) -> dict[str, Any]:
     numeric = [kind.is_numeric() for kind in table.frame.dtypes]
-    headings = [name[:1].upper() + name[1:].replace("_", " ") for name in table.frame.columns]
-    rows = [list(zip(map(_cell, row), numeric, strict=True)) for row in table.frame.head(ROWS_SHOWN).iter_rows()]
+    headings = scales.headings(table)
+    rows = [
+        list(zip(map(scales.cell_text, row), numeric, strict=True)) for row in table.frame.head(ROWS_SHOWN).iter_rows()
+    ]
     return {"headings": zip(headings, numeric, strict=True), "rows": rows, "height": table.frame.height}
-
-
-def _cell(value: object) -> str:
-    match value:
-        case None:
-            return "no data"
-        case bool():
-            return "yes" if value else "no"
-        case float() if abs(value) >= 1000:  # no lower, since a longitude needs its decimals
-            return f"{value:,.1f}" if abs(value) < 100_000 else f"{value:,.0f}"
-        case float():
-            return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:,.3f}"
-    return str(value)
 
 
 def _grid(grid: Grid) -> dict[str, Any]:
@@ -80,7 +69,9 @@ def _chart(chart: Chart) -> dict[str, Any]:
     slots = []
     for at, label in enumerate(chart.labels):
         values = [series.values[at] for series in chart.series]
-        said = ", ".join(f"{one.label} {_cell(value)}" for one, value in zip(chart.series, values, strict=True))
+        said = ", ".join(
+            f"{one.label} {scales.cell_text(value)}" for one, value in zip(chart.series, values, strict=True)
+        )
         slots.append((f"{at * slot:.3f}", f"{label}: {said}", all(value is None for value in values)))
     labels = {
         size: [(f"{(at + 0.5) * slot:.2f}", chart.labels[at]) for at in range(0, len(chart.labels), step)]

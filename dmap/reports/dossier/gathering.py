@@ -42,10 +42,6 @@ def period(
     return first, last
 
 
-def days_in(spans: list[coverage.Span]) -> int:
-    return sum((last - first).days + 1 for first, last in spans)
-
-
 @dataclass(frozen=True)
 class Dossier:
     subject: Subject

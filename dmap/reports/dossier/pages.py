@@ -9,15 +9,18 @@ from datetime import date
 import numpy as np
 from django.db.models import Sum
 
+from dmap import phrases
 from dmap.geobase.models import Place, Property
 from dmap.locations.models import Pile
 from dmap.lookup import history, patterns, premises, sites
 from dmap.lookup.scopes import Scope
 from dmap.outputs import maps, pdf
 from dmap.outputs.kinds import Chart, Series
+from dmap.phrases import counted, listed
 from dmap.reports.dossier import cases, similar
-from dmap.reports.dossier.gathering import APART, NOUNS, Dossier, days_in
-from dmap.reports.subject import Content, Subject, counted, listed
+from dmap.reports.dossier.gathering import APART, NOUNS, Dossier
+from dmap.reports.subject import Content, Subject
+from dmap.studies.periods import days_in
 
 COMPARED = ("citizen", "incidents")
 DATA = {"citizen": "calls", "incidents": "offence reports", "arrests": "arrests"}
@@ -46,13 +49,15 @@ def content(dossier: Dossier) -> Content:
         pdf.Bullets(list(_method(dossier))),
         *listing,
     ]
-    through = [f"{DATA[sort]} through {pdf.day(one.through)}" for sort, one in dossier.covered.items() if one.through]
+    through = [
+        f"{DATA[sort]} through {phrases.day(one.through)}" for sort, one in dossier.covered.items() if one.through
+    ]
     data_date = f"Complete for {listed(through)}" if through else "No records have been imported"
     return Content([*summary, *cautions], data_date, blocks)
 
 
 def _findings(dossier: Dossier) -> Iterator[str]:
-    span, label = f"{pdf.day(dossier.first)} to {pdf.day(dossier.last)}", dossier.subject.label
+    span, label = f"{phrases.day(dossier.first)} to {phrases.day(dossier.last)}", dossier.subject.label
     sorts = list(filter(dossier.has_data, NOUNS))
     if not sorts:
         yield f"There is no data for {label} from {span}, so nothing can be said of it in that period."
@@ -74,7 +79,7 @@ def _cautions(dossier: Dossier, properties: list[Property]) -> Iterator[str]:
     if site.precision in ("block", "intersection"):
         yield f"These records name only the {site.precision}. They cannot be tied to one property or owner."
     if len(properties) == 1 and (sold := properties[0].sale_date) and sold > dossier.first:
-        yield f"The property was sold on {pdf.day(sold)}. Earlier records may date from another owner."
+        yield f"The property was sold on {phrases.day(sold)}. Earlier records may date from another owner."
     if site.precision == "interpolated":
         yield "The agency's address list does not have this number. Check it."
     if site.key.startswith(("PLACE ", "PIN ", "PARCEL ")):
@@ -91,7 +96,7 @@ def _cautions(dossier: Dossier, properties: list[Property]) -> Iterator[str]:
 def _totals(dossier: Dossier) -> pdf.Rows:
     rows = []
     for sort, title in TITLES.items():
-        spans = [f"{pdf.day(first)} to {pdf.day(last)}" for first, last in dossier.spans(sort)]
+        spans = [f"{phrases.day(first)} to {phrases.day(last)}" for first, last in dossier.spans(sort)]
         count = f"{dossier.count(sort):,}" if dossier.has_data(sort) else "no data"
         rows.append([title, count, listed(spans, most=4) or ("None" if sort in dossier.covered else "None imported")])
     if dossier.has_data("citizen") or any(map(dossier.count, APART)):
@@ -113,7 +118,7 @@ def _facts(subject: Subject, places: list[Place], properties: list[Property], to
         if values := dict.fromkeys(filter(None, (getattr(row, field) for row in properties))):
             yield field.replace("_", " ").capitalize(), "; ".join(values)
     if total == 1 and properties[0].sale_date:
-        yield "Last sale", pdf.day(properties[0].sale_date)
+        yield "Last sale", phrases.day(properties[0].sale_date)
     if subject.site.parcels:
         yield "Parcel", listed(subject.site.parcels, most=8)
     yield "Located as", subject.how_located

@@ -84,7 +84,7 @@ def near(local: Projection, limit_m: float, agency: Agency) -> Found:
             at = by_id
         if row["wkb"]:
             shape, layers = (
-                local.shapes_to_metres(np.array([shapely.from_wkb(row["wkb"])]))[0],
+                local.shape_to_metres(shapely.from_wkb(row["wkb"])),
                 frozenset([row["layer"]]),
             )
         elif at.x is not None and at.y is not None:

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 import shapely
 from django.contrib.gis.geos import Polygon
@@ -95,6 +94,6 @@ class Land:
         ]
 
     def _box(self, shape: BaseGeometry) -> Polygon:
-        box = Polygon.from_bbox(self.local.shapes_to_degrees(np.array([shape.envelope]))[0].bounds)
+        box = Polygon.from_bbox(self.local.shape_to_degrees(shape.envelope).bounds)
         box.srid = 4326
         return box

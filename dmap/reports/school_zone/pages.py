@@ -6,18 +6,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from dmap import phrases
 from dmap.agency.models import Agency
-from dmap.agency.projection import METRES_IN, show_length
+from dmap.agency.projection import METRES_IN, show_length, unit_of
 from dmap.outputs import maps, pdf
+from dmap.phrases import counted, listed
 from dmap.reports.school_zone import measuring
 from dmap.reports.school_zone.datums import Provenance
 from dmap.reports.school_zone.measuring import ORIGIN, Measure, Verdict
 from dmap.reports.school_zone.survey import Survey
-from dmap.reports.subject import Content, counted, listed
+from dmap.reports.subject import Content
 
 Length = Callable[[float], str]
 MOST_NAMED = 3
@@ -52,7 +53,7 @@ def content(survey: Survey, limit: str, agency: Agency) -> Content:
         pdf.Bullets(_method(survey, length)),
     ]
     days = sorted({layer.imported.astimezone(agency.zone).date() for layer in survey.layers})
-    when = " to ".join(map(pdf.day, dict.fromkeys(days[:1] + days[-1:])))
+    when = " to ".join(map(phrases.day, dict.fromkeys(days[:1] + days[-1:])))
     return Content([*summary, *cautions], f"Schools, addresses and boundaries as imported {when}", blocks)
 
 
@@ -94,13 +95,13 @@ def _cautions(survey: Survey, limit: str) -> Iterator[str]:
         if not total:
             yield f"The data holds no {kind}s, so none could be measured."
     if survey.found.unlocated:
-        yield f"Not measured, for want of a location: {listed(survey.found.unlocated)}."
+        yield f"Not measured, for want of a location: {listed(survey.found.unlocated, most=10)}."
     if survey.leaves_jurisdiction:
         yield f"Some land within {limit} lies outside the jurisdiction, where schools may be missing from the data."
 
 
 def _distances(survey: Survey, limit: str, agency: Agency) -> pdf.Rows:
-    unit = "ft" if agency.units == Agency.Units.FEET else "m"
+    unit = unit_of(agency)
     rows = []
     for number, one in enumerate(survey.measures, 1):
         grounds = one.grounds
@@ -147,7 +148,7 @@ def _layers(layers: list[Provenance], agency: Agency) -> pdf.Rows:
     rows = []
     for layer in layers:
         files = ", ".join(layer.files[-2:]) + f" and {len(layer.files) - 2} earlier" * (len(layer.files) > 2)
-        first = [f"{layer.name}\n{files}", pdf.day(layer.imported.astimezone(agency.zone))]
+        first = [f"{layer.name}\n{files}", phrases.day(layer.imported.astimezone(agency.zone))]
         for datum in sorted(layer.datums, key=lambda datum: datum.system):
             feet = f" ({show_length(datum.accuracy_m, agency)})" * (agency.units == Agency.Units.FEET)
             stated = "not stated" if math.isinf(datum.accuracy_m) else f"{datum.accuracy_m:g} m{feet}"
@@ -187,9 +188,7 @@ def _method(survey: Survey, length: Length) -> list[str]:
 
 
 def _map(survey: Survey, limit: str) -> maps.Map:
-    def degrees(shape: BaseGeometry) -> BaseGeometry:
-        return survey.local.shapes_to_degrees(np.array([shape]))[0]
-
+    degrees = survey.local.shape_to_degrees
     drawn: list[tuple[maps.Key, BaseGeometry]] = []
     ends, reach = [], survey.limit_m
     for number, one in enumerate(survey.measures, 1):

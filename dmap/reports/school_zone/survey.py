@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
 import shapely
 
 from dmap.agency.models import Agency
@@ -64,7 +63,7 @@ def of(subject: Subject, limit_m: float, agency: Agency) -> Survey:
     measures = [one for one in measures if one.least_m <= limit_m or one is beyond]
     used = own | found.layers | {name for one in measures for name in one.grounds.layers}
     outline = jurisdiction.current()
-    circle = local.shapes_to_degrees(np.array([measuring.ORIGIN.buffer(limit_m)]))[0]
+    circle = local.shape_to_degrees(measuring.ORIGIN.buffer(limit_m))
     layers = [known[name] for name in sorted(used) if name in known]
     return Survey(
         subject, limit_m, local, position, measures, found, layers, bool(outline and not outline.covers(circle))
@@ -76,6 +75,6 @@ def _position(subject: Subject, local: Projection) -> Position:
     if subject.is_doubtful or site.precision not in measuring.POSITION_M:
         return Position(measuring.ORIGIN, measuring.ESTIMATED_M, is_usable=False)
     if subject.parcel:
-        return Position(shapely.union(local.shapes_to_metres(np.array([subject.parcel]))[0], measuring.ORIGIN), 0)
+        return Position(shapely.union(local.shape_to_metres(subject.parcel), measuring.ORIGIN), 0)
     is_moved = site.precision == "address" and MOVED.search(site.reason)
     return Position(measuring.ORIGIN, measuring.ESTIMATED_M if is_moved else measuring.POSITION_M[site.precision])

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import polars as pl
 
+from dmap import phrases
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.jobs.kinds import Work
 from dmap.outputs import files, pdf
 from dmap.outputs.kinds import Table
-from dmap.outputs.pdf import Heading, Paragraph, day
+from dmap.outputs.pdf import Heading, Paragraph
+from dmap.phrases import day
 from dmap.records import eras
 from dmap.records.export import snapshot
 from dmap.reports.making import RESTRICTED
@@ -108,7 +110,7 @@ def _workbook(edition: Edition, path: Path) -> None:
     """Each sheet is a plain table, so that it sorts and pivots. What is said of them is on the last."""
     tables = [Table.from_json(sheet) for kept in edition.kept() for sheet in kept["sheets"]]
     agency, said = Agency.current(), edition.cover
-    about = [edition.title, agency.name, pdf.INVENTED * agency.is_demo, said["subtitle"], said["data_date"]]
+    about = [edition.title, agency.name, phrases.INVENTED * agency.is_demo, said["subtitle"], said["data_date"]]
     rows = [("", text) for text in [*about, said["marking"] or sections.LEFT_OUT] if text]
     rows += [(table.title, note) for table in tables for note in table.notes]
     notes = pl.DataFrame(rows, ["sheet", "note"], orient="row")

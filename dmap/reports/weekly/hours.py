@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from analysis import aoristic, changes
 from analysis.periods import Period
+from dmap import phrases
 from dmap.outputs.kinds import Axis, Grid, numbers
 from dmap.records import fields
 from dmap.reports.weekly.blocks import Rows
 from dmap.reports.weekly.scope import Scope, dates
 from dmap.reports.weekly.tally import Cell
 from dmap.studies import windows
-from dmap.studies.declared.aoristic.where import PEAK_HOURS
+from dmap.studies.windows import PEAK_HOURS
 
 FEWEST = 10  # timed events, below which a peak says nothing
 BLOCK_HOURS = 2
@@ -40,7 +41,7 @@ class Profile:
 
     def peak(self) -> tuple[str, float]:
         first, most = aoristic.busiest_run(self.week.sum(axis=0), PEAK_HOURS)
-        return f"{first:02}:00 to {(first + PEAK_HOURS - 1) % 24 + 1:02}:00", most / self.events
+        return phrases.hours(first, PEAK_HOURS), most / self.events
 
 
 def profiles(scope: Scope, period: Period, cells: Sequence[Cell]) -> tuple[list[Profile], list[str]]:

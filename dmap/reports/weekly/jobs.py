@@ -11,14 +11,13 @@ from django.conf import settings
 from django.db import transaction
 from django.http import QueryDict
 
-from dmap import commands
+from dmap import commands, phrases
 from dmap.accounts import audit, mail
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Role
 from dmap.jobs import runner
 from dmap.jobs.kinds import Work, job
-from dmap.outputs import pdf
-from dmap.outputs.pdf import day
+from dmap.phrases import day
 from dmap.reports.models import Pack
 from dmap.reports.weekly import building, packs, plans, sections
 from dmap.reports.weekly.scope import Scope, SettingsForm
@@ -26,7 +25,7 @@ from dmap.reports.weekly.scope import Scope, SettingsForm
 SCHEDULED, WRITE = "scheduled weekly pack", "weekly report"
 
 
-@job(packs.BUILD, role=Role.ANALYST, queue="studies", page="weekly:of-run")
+@job(packs.BUILD, role=Role.ANALYST, queue="quick", page="weekly:of-run")
 def build(work: Work) -> dict[str, Any]:
     if pack := Pack.objects.filter(id=work.run.parameters["pack"]).first():
         _build(work, pack)
@@ -42,7 +41,7 @@ def _build(work: Work, pack: Pack) -> None:
             shutil.rmtree(pack.folder, ignore_errors=True)
 
 
-@job(SCHEDULED, role=Role.ANALYST, queue="studies", page="weekly:of-run")
+@job(SCHEDULED, role=Role.ANALYST, queue="quick", page="weekly:of-run")
 def take_turn(work: Work) -> dict[str, Any]:
     """Takes `publish`, and `stale_days`: how far the data may trail today."""
     run, like = work.run, packs.latest(work.run.clearance)
@@ -91,7 +90,7 @@ def _hold(pack: Pack, actor: Actor, reason: str) -> dict[str, Any]:
     return {"summary": f"Held. {reason}"}
 
 
-@job(packs.MAIL, role=Role.ANALYST, queue="studies")
+@job(packs.MAIL, role=Role.ANALYST, queue="quick")
 def send_mail(work: Work) -> dict[str, Any]:
     mail.send(**work.run.parameters)
     return {"summary": f"A link was mailed to {', '.join(work.run.parameters['addresses'])}."}
@@ -109,7 +108,7 @@ def write(given: QueryDict, actor: Actor, out: Path) -> list[str]:
         [] if scope.clearance.restricted else [f"{sections.LEFT_OUT} To count them, add --set clearance=restricted."]
     )
     return [
-        *[pdf.INVENTED] * scope.agency.is_demo,
+        *[phrases.INVENTED] * scope.agency.is_demo,
         run.outputs["summary"],
         *sections.cautions(scope),
         *run.warnings,
@@ -117,7 +116,7 @@ def write(given: QueryDict, actor: Actor, out: Path) -> list[str]:
     ]
 
 
-@job(WRITE, role=Role.ANALYST, queue="studies")
+@job(WRITE, role=Role.ANALYST, queue="quick")
 def write_file(work: Work) -> dict[str, Any]:
     run, plan = work.run, plans.default()
     path, ending = Path(run.parameters["path"]), date.fromisoformat(run.parameters["ending"])

@@ -15,7 +15,7 @@ from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase.models import Area, Layer
-from dmap.outputs.pdf import day
+from dmap.phrases import day
 from dmap.records import eras, fields
 from dmap.records.models import Code
 from dmap.records.selection import NOUNS, Selection

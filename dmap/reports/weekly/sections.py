@@ -11,7 +11,8 @@ from analysis import changes, periods
 from analysis.periods import Compared, Period
 from dmap.geobase.models import Area
 from dmap.outputs.kinds import Chart, Series, Table, numbers
-from dmap.outputs.pdf import Bullets, Figures, Heading, Paragraph, day
+from dmap.outputs.pdf import Bullets, Figures, Heading, Paragraph
+from dmap.phrases import day
 from dmap.records import counting, coverage, eras
 from dmap.reports.weekly import comparison, hours, pictures, repeats, tally, wording
 from dmap.reports.weekly.blocks import Block, Content, Picture

@@ -1,12 +1,14 @@
 """What regression and the adaptive filters share: one figure for each area to explain, and the words for an effect."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from django import forms
 
 from analysis import design
 from dmap.errors import Refusal
+from dmap.phrases import listed
 from dmap.studies.areas.form import AreaForm
 from dmap.studies.areas.table import AreaTable, Floats
 
@@ -49,13 +51,15 @@ def per_cent(log_ratio: Floats | float) -> Floats:
     return 100 * np.expm1(np.clip(log_ratio, -30, 30))
 
 
+def nearly_collinear(labels: Sequence[str], x: Floats) -> list[str]:
+    """A caution, if any of these variables are."""
+    inflated = [labels[at] for at in design.nearly_collinear(x)]
+    return [f"Nearly collinear, and so hard to tell apart: {listed(inflated)}. Try leaving one out."] * bool(inflated)
+
+
+def stars(p: float | None) -> str:
+    return "" if p is None else "*" * sum(bool(p < level) for level in (0.05, 0.01, 0.001))
+
+
 def said_p(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
-
-
-def listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

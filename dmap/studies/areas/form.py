@@ -18,7 +18,7 @@ from dmap.records.fields import Texts
 from dmap.records.selection import Selection, SelectionForm
 from dmap.studies.areas import ready, uploads
 from dmap.studies.areas.variables import Catalogue
-from dmap.studies.forms import AreaLayer, Choice, Length, StudyForm
+from dmap.studies.forms import AreaLayer, Choice, Length, StudyForm, as_invalid
 
 FILES = ("table", "edges")
 GEOMETRY = ("layer", "neighbours", "barrier", "snap", "radius")
@@ -36,10 +36,8 @@ class Upload(forms.CharField):
     """A file that `take_uploads` or `take_paths` has kept."""
 
     def clean(self, value: Any) -> uploads.Kept | None:
-        try:
+        with as_invalid():
             return uploads.named(key) if (key := super().clean(value)) else None
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
 
 
 class AreaForm(StudyForm):
@@ -93,10 +91,8 @@ class AreaForm(StudyForm):
             super().clean()
         if self.errors:
             return
-        try:
+        with as_invalid():
             self._check_layer() if self.reads_records else self._check_table()
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
         if len(self.cleaned_data["x"]) > MOST_VARIABLES:
             raise forms.ValidationError(f"That is too many variables. Choose at most {MOST_VARIABLES}.")
         if self.needs_variables and not self.cleaned_data["x"]:

@@ -8,10 +8,12 @@ import polars as pl
 
 from analysis.graph import Graph
 from dmap.errors import Refusal
+from dmap.geobase.neighbours import MOST_PAIRS
 from dmap.imports.reading import cells
 from dmap.imports.reading.files.source import ROW
 from dmap.imports.reading.layers import CENSUS_SENTINELS
-from dmap.studies.areas.table import AreaTable, Floats, Period, check_size, some
+from dmap.phrases import some
+from dmap.studies.areas.table import AreaTable, Floats, Period, check_size
 from dmap.studies.areas.uploads import Kept
 
 
@@ -102,4 +104,6 @@ def _graph(edges: Kept, names: list[str], table: Kept) -> Graph:
     # With no header and ids that are words, the first pair was taken for one.
     if rows[ROW][0] > 1 and set(ends) <= set(names) and [end.lower() for end in ends] != ["a", "b"]:
         pairs = np.vstack([pairs, [names.index(end) for end in ends]])
-    return Graph.of(len(names), pairs)
+    if len((graph := Graph.of(len(names), pairs)).edges) > MOST_PAIRS:
+        raise Refusal(f"{edges.name} has {len(graph.edges):,} pairs of neighbours, and the limit is {MOST_PAIRS:,}.")
+    return graph

@@ -1,6 +1,7 @@
 """Maps and tables that every study of areas shares."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,18 @@ def choropleth(table: AreaTable, name: str, title: str, values: NDArray, **optio
         return []
     by_name = dict(zip(table.names, values.tolist(), strict=True))
     return [maps.choropleth(name, title, table.layer, by_name, reasons=table.reasons, **options)]
+
+
+def repainted(
+    ground: maps.Map, name: str, title: str, unit: str, keys: list[maps.Key], looks: Mapping[str, tuple[maps.Key, str]]
+) -> maps.Map:
+    """A choropleth's areas, each with its key and its words. Those that were left out keep their own."""
+    index, marks = {key: at for at, key in enumerate(keys)}, []
+    for mark in ground.layers[0].marks:
+        key, value = looks.get(mark.label) or (ground.legend.keys[mark.key], mark.value)
+        marks.append(replace(mark, key=index.setdefault(key, len(index)), value=value))
+    layer = replace(ground.layers[0], marks=tuple(marks))
+    return maps.Map(name, title, (layer,), maps.Legend(unit, tuple(index)), bounds=ground.bounds)
 
 
 def frame(columns: Iterable[tuple[str, Any]]) -> pl.DataFrame:

@@ -10,12 +10,13 @@ import polars as pl
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
 from dmap.geobase import neighbours
+from dmap.phrases import some
 from dmap.records import counting, coverage
-from dmap.records.coverage import DAY, Covered
+from dmap.records.coverage import DAY
 from dmap.records.selection import NOUNS, Selection
 from dmap.studies import periods as days
 from dmap.studies.areas.measuring import Ground
-from dmap.studies.areas.table import AreaTable, Period, areas, check_size, some
+from dmap.studies.areas.table import AreaTable, Period, areas, check_size
 from dmap.studies.areas.variables import Catalogue, Variable
 from dmap.studies.declaration import Inputs
 
@@ -32,13 +33,12 @@ def build(inputs: Inputs, y: str, exposure: str, period: str) -> AreaTable:
     catalogue, covered = Catalogue(layer, inputs.clearance), coverage.of(selection)
     periods, left_out = [Period("all", selection.first, selection.last)], list[str]()
     if not y and (not covered.overlaps or not counting.totals(selection, inputs.clearance).total):
-        cause = "Widen the dates or the filters." if covered.overlaps else covered.notes[0]
-        raise Refusal(f"No {NOUNS[selection.records]} are selected ({selection.describe()}). {cause}")
+        raise days.none_selected(selection)
     if period:
         periods, left_out = _whole_periods(selection, period)
         selection = replace(selection, first=periods[0].first, last=periods[-1].last)
     elif covered.overlaps:
-        periods = [Period("all", *_span(selection, covered))]
+        periods = [Period("all", *days.covered_part(selection))]
 
     if y:
         every = counting.areas_within(Selection(area=selection.area, within=selection.within), layer)
@@ -117,17 +117,12 @@ def _exposure(catalogue: Catalogue, text: str, explained: Variable) -> Variable 
     return None if text == "none" else catalogue.parse(text)
 
 
-def _span(selection: Selection, covered: Covered) -> tuple[date, date]:
-    assert covered.first and covered.through
-    return max(selection.first or date.min, covered.first), min(selection.last or date.max, covered.through)
-
-
 def whole_periods(selection: Selection, unit: str) -> list[tuple[Period, bool]]:
     """Each calendar period that the selection's covered dates reach, and whether they hold all of it."""
     covered = coverage.of(selection)
     if not covered.overlaps:
         return []
-    span, step = _span(selection, covered), PERIODS[unit]
+    span, step = days.covered_part(selection), PERIODS[unit]
     sound = days.sound(selection, span)
     firsts = pl.date_range(pl.Series([span[0]]).dt.truncate(step)[0], span[1], step, eager=True)
     return [
@@ -139,6 +134,8 @@ def whole_periods(selection: Selection, unit: str) -> list[tuple[Period, bool]]:
 def _whole_periods(selection: Selection, unit: str) -> tuple[list[Period], list[str]]:
     if unit not in PERIODS:
         raise Refusal(f'"{unit}" is not a period. Choose from: {", ".join(PERIODS)}.')
+    if unit == "week" and days.is_by_month(selection):
+        raise Refusal(f"These {NOUNS[selection.records]} are dated only by the month. Choose longer periods.")
     every = whole_periods(selection, unit)
     whole, partial = ([one for one, is_whole in every if is_whole == wanted] for wanted in (True, False))
     if not whole:

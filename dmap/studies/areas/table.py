@@ -12,11 +12,11 @@ from analysis.graph import Graph
 from dmap.errors import Refusal
 from dmap.geobase.models import Layer
 from dmap.geobase.neighbours import Neighbours
+from dmap.phrases import counted, some
 
 Floats = NDArray[np.float64]
 MOST_AREAS = 50_000
 MOST_CELLS = 2_000_000  # areas times periods
-MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -91,15 +91,6 @@ class AreaTable:
             table = table.without(np.any(~np.isfinite(values), axis=1), f"Missing {label}")
         return table
 
-    def in_period(self, at: int) -> "AreaTable":
-        return replace(
-            self,
-            periods=[self.periods[at]],
-            y=self.y[:, [at]],
-            exposure=None if self.exposure is None else self.exposure[:, [at]],
-            variables={label: values[:, [at]] for label, values in self.variables.items()},
-        )
-
     def named(self, chosen: NDArray) -> list[str]:
         """The names of areas given by a mask or by their numbers."""
         return np.array(self.names, object)[chosen].tolist()
@@ -133,11 +124,7 @@ class AreaTable:
 
 
 def areas(count: int) -> str:
-    return f"{count:,} area{'s' * (count != 1)}"
-
-
-def some(names: Sequence[str], most: int = MOST_NAMED) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return counted(count, "area")
 
 
 def check_size(count: int, periods: int) -> None:

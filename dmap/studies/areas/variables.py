@@ -13,9 +13,9 @@ from dmap import commands
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
 from dmap.geobase.models import Attributes, Layer, Parcel, Place, Property
+from dmap.phrases import some
 from dmap.records import categories
 from dmap.records.selection import NOUNS, Selection, SelectionForm
-from dmap.studies.areas.table import some
 
 Kind = Literal["attribute", "population", "surface", "places", "parcels", "land_use", "records", "log", "lag", "ratio"]
 MOST_LISTED = 40  # of land uses, and of the categories in a layer of places
@@ -95,7 +95,7 @@ class Catalogue:
         offered = {heading: {text: self.parse(text).label for text in texts} for heading, texts in written.items()}
         records: dict[str, str] = {}
         for kind, noun in NOUNS.items():
-            if sources := list(Selection(kind).sources()):
+            if sources := Selection(kind).sources_seen(self.clearance):
                 groups, names = categories.choices(self.clearance, sources)
                 records |= {kind: f"all {noun}"} | {f"{kind}:{name}": f"{name} {noun}" for name in [*groups, *names]}
         offered["Other records"] = records

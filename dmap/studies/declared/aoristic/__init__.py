@@ -12,7 +12,7 @@ from dmap.errors import Refusal
 from dmap.outputs.kinds import Chart, Output, Result, Series, Table, numbers
 from dmap.records import coverage, fields
 from dmap.records.selection import NOUNS
-from dmap.studies import windows
+from dmap.studies import periods, windows
 from dmap.studies.declaration import Inputs, Picker, Study
 from dmap.studies.declared.aoristic import blocks, findings, groups, where
 from dmap.studies.forms import AreaLayer, Choice, StudyForm, Ticks
@@ -63,10 +63,11 @@ def compute(inputs: Inputs) -> Result:
     covered = coverage.of(selection)
     records = selection.visible_to(inputs.clearance)
     if not records.filter(weight__gt=0).exists():
-        cause = "Widen the dates or the filters." if covered.overlaps else covered.notes[0]
-        raise Refusal(f"No {NOUNS[selection.records]} are selected ({selection.describe()}). {cause}")
+        raise periods.none_selected(selection)
     timed = windows.read(records, inputs.agency.zone, values["unknown_at"])
 
+    if values["estimate"] == "em" and timed.is_untimed.all():
+        raise Refusal("None of these records has a time of day, so there is nothing to iterate. Set estimate to plain.")
     inputs.progress(0.5, "Spreading each record over its window")
     as_package = values["conventions"] == "ratcliffe"
     spans = timed.windows.as_ratcliffe() if as_package else timed.windows

@@ -13,7 +13,7 @@ from dmap.errors import Refusal
 from dmap.outputs.kinds import Chart, Series, Table, numbers
 from dmap.records import coverage
 from dmap.records.selection import NOUNS, Selection
-from dmap.studies import windows
+from dmap.studies import periods, windows
 from dmap.studies.declaration import Inputs
 
 EPOCH = datetime(1970, 1, 1)
@@ -83,9 +83,9 @@ def of_dates(inputs: Inputs, timed: windows.Timed, covered: coverage.Covered) ->
 
 def covered_days(selection: Selection, covered: coverage.Covered) -> np.ndarray:
     """The selected period's days that have data, counted from 1970."""
-    if not (covered.first and covered.through):
+    if not covered.overlaps:
         return np.zeros(0, int)
-    first, last = max(selection.first or date.min, covered.first), min(selection.last or date.max, covered.through)
+    first, last = periods.covered_part(selection)
     days = (first + timedelta(step) for step in range((last - first).days + 1))
     return np.array([(day - EPOCH.date()).days for day in days if covered.is_whole(day, day)], int)
 

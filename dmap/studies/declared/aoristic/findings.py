@@ -9,12 +9,12 @@ import polars as pl
 
 from analysis import aoristic, iterated
 from analysis.aoristic import DAY_S, HOUR_S, MINUTE_S
+from dmap import phrases
 from dmap.outputs.kinds import Findings
 from dmap.records.selection import NOUNS
 from dmap.studies import windows
 from dmap.studies.declaration import Inputs
-from dmap.studies.declared.aoristic.where import PEAK_HOURS
-from dmap.studies.windows import Timed
+from dmap.studies.windows import PEAK_HOURS, Timed
 
 LONG_S = 8 * HOUR_S
 CHANCE = 0.05
@@ -33,7 +33,7 @@ def of(inputs: Inputs, timed: Timed, week: np.ndarray, covered_days: np.ndarray,
         first, most = aoristic.busiest_run(hours, PEAK_HOURS)
         chance = None if selection.hours else aoristic.chance_of_unevenness(hours, np.ones(24), weight)
         says.append(
-            f"The busiest {PEAK_HOURS} hours are {windows.span(first, PEAK_HOURS)}, with {most / events:.0%} of the "
+            f"The busiest {PEAK_HOURS} hours are {phrases.hours(first, PEAK_HOURS)}, with {most / events:.0%} of the "
             f"{events:,} {noun}; an even spread would give {PEAK_HOURS / 24:.0%}.{_verdict(chance, 'hours')}"
         )
         figures |= {"busiest_hours_from": first, "busiest_hours_share": most / events, "hours_p_value": chance}

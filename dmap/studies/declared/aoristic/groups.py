@@ -7,13 +7,15 @@ import polars as pl
 
 from analysis import aoristic
 from analysis.aoristic import DAY_S, Blocks, Windows
+from dmap import phrases
 from dmap.outputs.kinds import Axis, Grid, Output, Table, numbers
 from dmap.records import categories, counting
 from dmap.records.models import Code, CodeSet
 from dmap.records.selection import NOUNS
 from dmap.studies import windows
 from dmap.studies.declaration import Inputs
-from dmap.studies.declared.aoristic.where import CELLS, PEAK_HOURS, ByArea
+from dmap.studies.declared.aoristic.where import CELLS, ByArea
+from dmap.studies.windows import PEAK_HOURS
 
 MOST_DRAWN, MOST_NAMED = 15, 4
 PART_HOURS = 4
@@ -69,7 +71,7 @@ def _profiles(kind: str, names: list[str], sums: np.ndarray, weight: np.ndarray)
     columns = {
         kind: names,
         "events": totals[:, 0].round().astype(int),
-        "busiest_hours": [windows.span(first, PEAK_HOURS) if share > 0 else None for first, share in busiest],
+        "busiest_hours": [phrases.hours(first, PEAK_HOURS) if share > 0 else None for first, share in busiest],
         "their_share": [share for _, share in busiest],
         "p": np.minimum(chance * np.isfinite(chance).sum(), 1),  # Bonferroni's
     }

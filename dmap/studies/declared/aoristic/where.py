@@ -20,8 +20,8 @@ from dmap.records import counting, coverage, fields
 from dmap.records.fields import WEEKDAYS
 from dmap.records.selection import Selection
 from dmap.studies.forms import Words
+from dmap.studies.windows import PEAK_HOURS
 
-PEAK_HOURS = 4
 CELLS = [f"{day} {hour:02}" for day in WEEKDAYS for hour in range(24)]
 
 

@@ -13,7 +13,6 @@ from shapely.geometry.base import BaseGeometry
 from analysis import displacement
 from analysis.displacement import Counts, Effect, Verdict
 from dmap.agency import projection
-from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase import grid as grids
 from dmap.records import cells, counting, coverage
@@ -68,7 +67,7 @@ class Evaluation:
         self.ground_m, self.target_m = grids.ground_m(agency), places.selected_m(chosen) or Polygon()
         if not (self.target_m & self.ground_m).area:
             raise Refusal("The target lies outside the jurisdiction, where there is no data. Give longitude first.")
-        usual_m = 1320 * projection.METRES_IN["ft"] if agency.units == Agency.Units.FEET else 400
+        usual_m = projection.usual_m(agency, feet=1320, metres=400)
         self.width_m: float = usual_m if inputs.values["buffer"] is None else inputs.values["buffer"]
         self.reach_m = self.target_m.buffer(self.width_m)
         self.before, self.after = self._periods()
@@ -133,7 +132,8 @@ class Evaluation:
         after = self._period(asked, "from the operation's first day")
         last = values["before_to"] or chosen.first - DAY
         days = periods.days_in([(chosen.first, after.ends[1])])
-        first = values["before_from"] or periods.ending(last, days)[0]
+        first = periods.ending(last, days)[0]
+        first = values["before_from"] or (first.replace(day=1) if periods.is_by_month(chosen) else first)
         return self._period((first, last), "before it", like=after.ends[0]), after
 
     def _period(self, asked: Span, when: str, like: date | None = None) -> Period:

@@ -7,6 +7,7 @@ import polars as pl
 import shapely
 
 from analysis import classes
+from dmap import phrases
 from dmap.outputs import maps
 from dmap.outputs.kinds import Chart, Series, numbers
 from dmap.outputs.map_keys import INK
@@ -109,11 +110,9 @@ def timeline(found: Evaluation, weighed: Weighed) -> list[Chart]:
         ),
         *[Series("Buffer", numbers(found.steps[1]), "line")] * bool(weighed.buffer),
     ]
-    labels = [periods.said_day(day) for day in found.starts.tolist()]
+    labels = [phrases.day(day) for day in found.starts.tolist()]
     unit = f"{NOUNS[found.everywhere.records].capitalize()} in {days} days"
-    note = (
-        f"The operation began on {periods.said_day(found.after.asked[0])}. Days that make no whole step are not drawn."
-    )
+    note = f"The operation began on {phrases.day(found.after.asked[0])}. Days that make no whole step are not drawn."
     return [Chart("timeline", "Through time", labels, series, unit, [note])]
 
 

@@ -15,14 +15,13 @@ from django.http import QueryDict
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
-from dmap.errors import Refusal
-from dmap.records import categories, cells
+from dmap.records import categories
 from dmap.records.coverage import Span
 from dmap.records.fields import Texts
 from dmap.records.selection import Selection
-from dmap.studies import recent
+from dmap.studies import places, recent
 from dmap.studies.forecast_models import Followed, Issued
-from dmap.studies.forms import Choice, Length, StudyForm
+from dmap.studies.forms import Choice, as_invalid
 
 KINDS = ("calls", "incidents")
 MOST_LEADING, MOST_FOLLOWED = 8, 20
@@ -52,7 +51,9 @@ class Percent(forms.FloatField):
         return super().to_python(str(value or "").strip().removesuffix("%"))
 
 
-class Form(recent.RecentForm):
+class Form(recent.PublicCallsForm):
+    """With no dates it takes all that there is, so that the same settings later forecast a later period."""
+
     page = "studies/forecast.html"
     advanced = ("holdout", "published", "leading_from", "leading")
 
@@ -60,7 +61,7 @@ class Form(recent.RecentForm):
     patrol = Percent(
         initial=2, min_value=0.01, max_value=50, label="Per cent to patrol", help_text="Of the jurisdiction's area."
     )
-    cell = Length(label="Cell size", help_text="Such as 500ft or 150m. Blank: to suit the jurisdiction.")
+    cell = places.CELL
     follow = Choice({"yes": "Yes, every period", "no": "No"}, label="Make it again")
     holdout = Holdout(required=False, label="Test on", help_text="Such as 2018-01..2018-12. Blank: the latest periods.")
     published = Choice({"yes": "Run them too", "no": "Skip them (quicker)"}, label="The published methods")
@@ -88,19 +89,10 @@ class Form(recent.RecentForm):
         names = self.cleaned_data["leading"]
         if len(names) > MOST_LEADING:
             raise forms.ValidationError(f"Give at most {MOST_LEADING} leading indicators.")
-        try:
+        with as_invalid():
             for name in names:
                 categories.codes_named(name, self.clearance)
-        except Refusal as refusal:
-            raise forms.ValidationError(str(refusal)) from None
         return names
-
-    def selection(self) -> Selection:
-        """With no dates, all that there is, so that the same settings later forecast a later period."""
-        return cells.of_citizens(StudyForm.selection(self))[0]
-
-    def resolved(self) -> dict[str, list[str]]:
-        return StudyForm.resolved(self)
 
     def describe(self) -> str:
         return f"{super().describe()}, by {self.cleaned_data['period']}"

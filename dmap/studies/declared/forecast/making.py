@@ -9,6 +9,7 @@ from analysis.forecast import backtest, published, scores
 from dmap.agency import projection
 from dmap.geobase import grid as grids
 from dmap.outputs.kinds import Findings, Output, Result, numbers
+from dmap.phrases import counted
 from dmap.studies import periods, places, recent
 from dmap.studies.declaration import Inputs
 from dmap.studies.declared.forecast import form, live, reading, residents, tables
@@ -43,11 +44,9 @@ def result(inputs: Inputs) -> Result:
     width = projection.show_length(grid.cell_m, inputs.agency)
     size = f"Cells are {width} wide{'' if values['cell'] else ', chosen automatically'}."
     drawn = flags.pictures(outcome, noun, [size, _against_long_mean("In the test", figures["test"])])
-    if part is not None:
-        drawn = [one.with_outline("Selected area", places.in_degrees(part)) for one in drawn]
     patrol, flare_ups, cells = flags.tables(timeline.unit)
     outputs: list[Output] = [
-        *drawn,
+        *(places.outlined(one, selection) for one in drawn),
         live.chart(card, outcome, noun),
         patrol,
         flare_ups,
@@ -61,7 +60,7 @@ def result(inputs: Inputs) -> Result:
 
     is_live = timelines.is_live(selection, timeline)
     says = [
-        *_warnings(outcome, flags, noun, "jurisdiction" if part is None else "selected area"),
+        *_warnings(outcome, flags, noun, places.ground_said(selection)),
         *_record(outcome, figures, is_live),
         size,
     ]
@@ -129,8 +128,8 @@ def _warnings(outcome: Outcome, flags: Flags, noun: str, ground: str) -> list[st
     )
     says = [
         f"About {expected.sum():,.0f} {noun} are expected in {timeline.said(timeline.coming)}, "
-        f"{expected[flags.patrol].sum() / expected.sum():.0%} of them in the {outcome.patrolled:,} "
-        f"cell{'s' * (outcome.patrolled > 1)} to patrol ({share:.1%} of the {ground}).",
+        f"{expected[flags.patrol].sum() / expected.sum():.0%} of them in the "
+        f"{counted(outcome.patrolled, 'cell')} to patrol ({share:.1%} of the {ground}).",
         f"The highest: {top}.",
     ]
     if not flares:
@@ -191,7 +190,7 @@ def _cautions(outcome: Outcome, read: reading.Read, figures: dict[str, Any], inp
     if busiest["drawn"] > PILE * read.counted.counted:
         name = places.names([busiest["location"]])[busiest["location"]]
         said.append(
-            f"One place, {name}, has {busiest['drawn'] / read.counted.counted:.0%} of the history. If it is a police "
-            "station, a hospital or a default point, mark it under Review and run this again."
+            f"One place, {name}, has {busiest['drawn'] / read.counted.counted:.0%} of the history. "
+            + places.PILE_ADVICE
         )
     return said

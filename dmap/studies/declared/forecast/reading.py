@@ -56,14 +56,9 @@ class Read:
 
 
 def grid_of(inputs: Inputs, timeline: Timeline) -> Grid:
-    size, agency = inputs.values["cell"], inputs.agency
-    grid = grids.of(size, agency) if size else grids.suited(USUAL_CELLS, FINEST_USUAL_M, agency)
-    if (part := places.selected_m(inputs.selection)) is not None:
-        grid = grid.within(part & grids.ground_m(agency))
-    count, most = (
-        int(grid.inside.sum()),
-        min(MOST_CELLS, MOST_COUNTS // timeline.coming, MOST_TESTED // len(timeline.holdout)),
-    )
+    grid, agency = places.grid_of(inputs, USUAL_CELLS, FINEST_USUAL_M), inputs.agency
+    count = int(grid.inside.sum())
+    most = min(MOST_CELLS, MOST_COUNTS // timeline.coming, MOST_TESTED // len(timeline.holdout))
     made = f"Cells of {projection.show_length(grid.cell_m, agency)} make {count:,}"
     if count > most:
         enough = projection.show_length(grids.rounded_m(1.2 * grid.cell_m * (count / most) ** 0.5, agency), agency)

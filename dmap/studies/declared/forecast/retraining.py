@@ -32,7 +32,7 @@ def start_due() -> list[int]:
 
 def _is_due(followed: Followed) -> bool:
     user = followed.user
-    if user and not (user.is_active and user.holds(Role.ANALYST) and user.clearance.covers(followed.clearance)):
+    if user and not (user.may_act and user.holds(Role.ANALYST) and user.clearance.covers(followed.clearance)):
         raise Refusal(f"{user.username}, who asked for it, no longer has the role or the clearance for it.")
     filled = form.Form(as_query(followed.settings), clearance=followed.clearance)
     values = commands.checked(filled)

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dmap import phrases
 from dmap.errors import Refusal
+from dmap.phrases import counted
 from dmap.records import coverage
 from dmap.records.coverage import DAY, Span
 from dmap.records.selection import Selection
@@ -44,10 +46,10 @@ class Timeline:
 
     def said(self, period: int) -> str:
         day = self.first(period)
-        return f"{day:%B %Y}" if self.unit == "month" else f"the week of {periods.said_day(day)}"
+        return f"{day:%B %Y}" if self.unit == "month" else f"the week of {phrases.day(day)}"
 
     def count(self, number: int) -> str:
-        return f"{number} {self.unit}{'s' * (number != 1)}"
+        return counted(number, self.unit)
 
 
 def leading_kind(selection: Selection, values: Mapping[str, Any]) -> Selection:
@@ -84,7 +86,7 @@ def of(selection: Selection, values: Mapping[str, Any]) -> Timeline:
     through = coverage.of(selection).through
     if not selection.last and through and through >= timeline.first(timeline.coming + 1):
         timeline.cautions.append(
-            f"The history ends on {periods.said_day(last)}. After that a source is missing, new or far below its usual "
+            f"The history ends on {phrases.day(last)}. After that a source is missing, new or far below its usual "
             "volume. To forecast a later period, choose one source, or start the history after the change."
         )
     return timeline
@@ -98,10 +100,8 @@ def is_live(selection: Selection, timeline: Timeline) -> bool:
 
 def _sound(selection: Selection) -> list[Span]:
     covered = coverage.of(selection)
-    if covered.overlaps and covered.first and covered.through:
-        asked = max(selection.first or date.min, covered.first), min(selection.last or date.max, covered.through)
-        if spans := periods.sound(selection, asked):
-            return spans
+    if covered.overlaps and (spans := periods.sound(selection, periods.covered_part(selection))):
+        return spans
     raise Refusal(" ".join([f"There are no complete {selection.records} to forecast from.", *covered.notes]))
 
 

@@ -10,7 +10,6 @@ from analysis import hotspots
 from analysis.hotspots import Trend
 from dmap.agency import projection
 from dmap.errors import Refusal
-from dmap.geobase import grid as grids
 from dmap.geobase.grid import Grid
 from dmap.outputs.kinds import Findings, Output, Result, Table
 from dmap.records import cells
@@ -32,7 +31,7 @@ class Form(recent.RecentForm):
     compare = Choice(
         {"previous": "The period before", "year": "A year earlier", "none": "Nothing"}, label="Compare with"
     )
-    cell = Length(label="Cell size", help_text="Such as 500ft or 150m. Blank: to suit the jurisdiction.")
+    cell = places.CELL
     radius = Length(label="Neighbours within", help_text="Between centres. Blank: the eight cells around.")
     bandwidth = Length(label="Smoothing", help_text="The density's bandwidth. Blank: chosen from the records.")
 
@@ -90,10 +89,7 @@ def compute(inputs: Inputs) -> Result:
 
 def _grid(inputs: Inputs) -> tuple[Grid, float]:
     """With an area or a shape selected, cells are compared with that alone: all of it would stand out from the rest."""
-    values, agency = inputs.values, inputs.agency
-    grid = grids.of(values["cell"], agency) if values["cell"] else grids.suited(USUAL_CELLS, FINEST_M, agency)
-    if (part := places.selected_m(inputs.selection)) is not None:
-        grid = grid.within(part & grids.ground_m(agency))
+    values, grid = inputs.values, places.grid_of(inputs, USUAL_CELLS, FINEST_M)
     if (count := grid.inside.sum()) > MOST_CELLS:
         raise Refusal(f"That makes {count:,} cells, and the limit is {MOST_CELLS:,}. Give a larger cell or an area.")
     reach = values["radius"] / grid.cell_m if values["radius"] else REACH_CELLS
@@ -106,13 +102,21 @@ def _earlier(inputs: Inputs) -> tuple[Span | None, list[str]]:
     """The period to compare with, or why there is none."""
     selection, how = inputs.selection, inputs.values["compare"]
     period, cannot = recent.period(selection), "so no hot spot is called new, persistent or cooling"
+    is_by_month = periods.is_by_month(selection)
     if periods.sound(selection, period) != [period]:
+        if is_by_month:
+            return None, [
+                f"These records are dated only by the month, and these are not all whole months with data, {cannot}."
+            ]
         return None, [f"The data for {periods.said(period)} is not complete, {cannot}."]
     if how == "none":
         return None, []
     if how == "year" and period[1] - YEAR >= period[0]:
         raise Refusal("A period of over 52 weeks overlaps the one a year earlier. Set compare to previous.")
-    earlier = (period[0] - YEAR, period[1] - YEAR) if how == "year" else periods.before(period)
+    if is_by_month:
+        earlier = periods.months_earlier(period, 12 if how == "year" else None)
+    else:
+        earlier = (period[0] - YEAR, period[1] - YEAR) if how == "year" else periods.before(period)
     if periods.sound(selection, earlier, like=period[1]) != [earlier]:
         return None, [f"There is no complete data for {periods.said(earlier)} to compare with, {cannot}."]
     return earlier, []

@@ -51,7 +51,7 @@ def hot_spots(
         )
         for row in found.filter((pl.col("number") <= NUMBERED) | is_news).reverse().to_dicts()
     ]
-    return _framed(shaded.under(maps.points("numbers", "Numbers", numbers)), inputs)
+    return places.outlined(shaded.under(maps.points("numbers", "Numbers", numbers)), inputs.selection)
 
 
 def finer(grid: Grid, inputs: Inputs) -> Grid:
@@ -90,7 +90,8 @@ class Surfaces:
         period = periods.said(recent.period(inputs.selection))
 
         def drawn(name: str, title: str, values: NDArray, breaks: tuple | None, *notes: str) -> Map:
-            return _framed(maps.surface(name, title, self.grid, values, unit=unit, notes=notes, breaks=breaks), inputs)
+            surface = maps.surface(name, title, self.grid, values, unit=unit, notes=notes, breaks=breaks)
+            return places.outlined(surface, inputs.selection)
 
         if self.before is None or not earlier:
             return [drawn("density", f"Density, {period}", self.now, None, note)]
@@ -102,8 +103,3 @@ class Surfaces:
             drawn("density_before", f"Density before, {then}", self.before, shared, note),
             drawn("density", f"Density, {period}", self.now, shared, note),
         ]
-
-
-def _framed(described: Map, inputs: Inputs) -> Map:
-    part = places.selected_m(inputs.selection)
-    return described if part is None else described.with_outline("Selected area", places.in_degrees(part))

@@ -76,7 +76,7 @@ def sentences(
         said = [f"No place stands out beyond chance among {whole}."]
     else:
         spots, cover, hold = ("hot spot", "covers", "holds") if hot.height == 1 else ("hot spots", "cover", "hold")
-        ground = "jurisdiction" if places.selected_m(inputs.selection) is None else "selected area"
+        ground = places.ground_said(inputs.selection)
         said = [
             f"{hot.height:,} {spots} {cover} {share[scores.hot].sum() / share.sum():.1%} of the {ground} and {hold} "
             f"{now.counts[scores.hot].sum() / now.counted:.0%} of {whole}."
@@ -102,8 +102,7 @@ def _named(found: pl.DataFrame, heading: str, counts: str) -> list[str]:
 
 def cautions(found: pl.DataFrame) -> list[str]:
     piled = found.filter("is_hot", pl.col("at_one_place") >= PILE, pl.col("at_one_place") > pl.col("nearby") / 3)
-    advice = "If that is a police station, a hospital or a default point, mark it under Geocoding and run this again."
     return [
-        f"{said} {advice}"
+        f"{said} {places.PILE_ADVICE}"
         for said in _named(piled, "One place supplies much of what is near it", "{at_one_place:,} of {nearby:,}")
     ]

@@ -8,9 +8,9 @@ import polars as pl
 from django import forms
 
 from dmap.agency import projection
-from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.outputs.kinds import Axis, Findings, Grid, Result, Table, numbers
+from dmap.phrases import counted
 from dmap.studies import periods, recent
 from dmap.studies.declaration import Inputs, Study
 from dmap.studies.declared.near_repeat import events, zones
@@ -28,7 +28,7 @@ class Form(recent.RecentForm):
     default_days = 364
     advanced = ("distance_bands", "day_bands", "permutations")
 
-    distance = Length(label="Look as far as", help_text="Blank: 800ft, or 240m.", most_m=5000)
+    distance = Length(15, 5000, label="Look as far as", help_text="Blank: 800ft, or 240m.")
     days = forms.IntegerField(initial=28, min_value=1, max_value=366, label="And for as many days as")
     distance_bands = forms.IntegerField(initial=4, min_value=1, max_value=12, help_text="Of equal width.")
     day_bands = forms.IntegerField(initial=4, min_value=1, max_value=14, help_text="Of whole days.")
@@ -39,7 +39,7 @@ def compute(inputs: Inputs) -> Result:
     from analysis import knox
 
     values, agency = inputs.values, inputs.agency
-    reach_m = values["distance"] or (800 * projection.METRES_IN["ft"] if agency.units == Agency.Units.FEET else 240)
+    reach_m = values["distance"] or projection.usual_m(agency, feet=800, metres=240)
     edges_m = reach_m * np.arange(1, values["distance_bands"] + 1) / values["distance_bands"]
     edges_days = np.unique(-(-values["days"] * np.arange(1, values["day_bands"] + 1) // values["day_bands"]))
     inputs.progress(0.05, "Reading the records")
@@ -119,7 +119,7 @@ def _sentences(
 
 
 def _days(count: int) -> str:
-    return "1 day" if count == 1 else f"{count} days"
+    return counted(count, "day")
 
 
 def _cautions(tested: "Knox", found: events.Events) -> list[str]:

@@ -9,10 +9,12 @@ import shapely
 from django.utils import timezone
 from numpy.typing import NDArray
 
+from dmap import phrases
 from dmap.agency import projection
 from dmap.geobase import grid
 from dmap.outputs import maps
 from dmap.outputs.kinds import Output, Table
+from dmap.phrases import counted
 from dmap.records import coverage
 from dmap.records.coverage import DAY
 from dmap.studies import periods, places, recent
@@ -53,11 +55,11 @@ def of(inputs: Inputs, lasting_days: NDArray, edges_m: NDArray) -> Zones:
         place=pl.col("location").replace_strict(places.names(found["location"]), return_dtype=pl.String),
         within=pl.col("radius_m").replace_strict(radii | {0.0: "the address"}, return_dtype=pl.String),
     )
-    title = f"At raised risk on {periods.said_day(day)}"
+    title = f"At raised risk on {phrases.day(day)}"
     picture, share = _map(found, title, inputs)
     circles, addresses = (int(each.sum()) for each in (found["radius_m"] > 0, found["radius_m"] == 0))
     cover = f", covering {share:.1%} of the jurisdiction" if circles <= MOST_DRAWN else ""
-    said = [f"{title}: {circles:,} zone{'s' * (circles != 1)} around recent events{cover}."] * bool(circles)
+    said = [f"{title}: {counted(circles, 'zone')} around recent events{cover}."] * bool(circles)
     if addresses:
         said.append(f"{'Also at raised risk' if circles else title}, at the address alone: {addresses:,}.")
     listed = found.select("place", pl.col("day").alias("event"), "within", "until", "radius_m", "lon", "lat")
@@ -66,7 +68,7 @@ def of(inputs: Inputs, lasting_days: NDArray, edges_m: NDArray) -> Zones:
 
 
 def _none(day: date, lasting_days: NDArray) -> Zones:
-    said = f"No event is recent enough for any zone to be at raised risk on {periods.said_day(day)}."
+    said = f"No event is recent enough for any zone to be at raised risk on {phrases.day(day)}."
     return Zones(0, [said] * bool(lasting_days.any()), [])
 
 
@@ -92,7 +94,7 @@ def _map(found: pl.DataFrame, title: str, inputs: Inputs) -> tuple[maps.Map, flo
     pinned = pinned.head(MOST_DRAWN)
     kinds = [maps.Key("Recent event", "circle", *maps.POINT_COLOURS[1]), maps.Key("This address only", "diamond")]
     pins = [
-        maps.Point(lon, lat, place, kinds[not radius], radius=3.5, value=f"until {periods.said_day(until)}")
+        maps.Point(lon, lat, place, kinds[not radius], radius=3.5, value=f"until {phrases.day(until)}")
         for lon, lat, place, radius, until in pinned.select("lon", "lat", "place", "radius_m", "until").iter_rows()
     ]
     notes = ["A raised risk is still a small one: most zones will see no further event."]

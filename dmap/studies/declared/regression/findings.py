@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from analysis import design
 from analysis.classes import show
 from dmap.outputs.kinds import Findings, numbers
+from dmap.phrases import capitalised, listed, some
 from dmap.studies.areas import explaining
-from dmap.studies.areas.explaining import capitalised, listed, per_cent, said_p
-from dmap.studies.areas.table import AreaTable, areas, some
+from dmap.studies.areas.explaining import per_cent, said_p
+from dmap.studies.areas.table import AreaTable, areas
 from dmap.studies.declared.regression import tables
 from dmap.studies.declared.regression.fitting import Fitted, Model
 
@@ -145,8 +145,7 @@ def _cautions(fitted: Fitted) -> list[str]:
         cautions.append("Every area is an island, so there are no spatial tests. Ignore wider gaps, or give a radius.")
     else:
         cautions.append("No neighbours were given, so there are no spatial tests. Add a file of edges.")
-    if inflated := [fitted.design.terms[1 + at] for at in design.nearly_collinear(fitted.design.x)]:
-        cautions.append(f"Nearly collinear, and so hard to tell apart: {listed(inflated)}. Try leaving one out.")
+    cautions += explaining.nearly_collinear(fitted.design.terms[1:], fitted.design.x)
     if fitted.of_counts and table.y.mean() < 1:
         cautions.append(f"The counts total only {table.y.sum():,.0f}, so little can be shown. Try a longer period.")
     if len(table.names) < FEW_AREAS * len(table.variables):

@@ -12,8 +12,9 @@ from analysis.regression.diagnostics import Influence, Test
 from analysis.regression.models import Fit, Floats
 from analysis.transforms import Transform
 from dmap.errors import Refusal
+from dmap.phrases import some
 from dmap.studies.areas import build, explaining, stored
-from dmap.studies.areas.table import AreaTable, areas, some
+from dmap.studies.areas.table import AreaTable, areas
 from dmap.studies.declaration import Inputs
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 FEWEST_SPARE = 3  # areas beyond the coefficients
 USUAL_MODELS, MOST_YEARS = 5, 12
+MOST_SECOND_NEIGHBOURS = 20_000_000  # pairs of areas two links apart, which the spatial tests hold at once
 NEGATIVE_BINOMIAL = "Negative binomial"
 
 
@@ -91,6 +93,11 @@ class Design:
     def weights(self) -> "W | None":
         if not len(self.table.graph.edges):
             return None
+        if min((self.table.graph.degree**2).sum(), len(self.y) ** 2) > MOST_SECOND_NEIGHBOURS:
+            raise Refusal(
+                f"The areas have too many neighbours for the spatial tests: one has {self.table.graph.degree.max():,}. "
+                "Use those that share a border."
+            )
         from analysis.regression import spatial  # spreg takes seconds to import
 
         return spatial.weights(self.table.graph)

@@ -1,8 +1,8 @@
 """What is explained, and what is left over, on the map."""
 
 from dmap.outputs.maps import Map
+from dmap.phrases import capitalised
 from dmap.studies.areas import showing
-from dmap.studies.areas.explaining import capitalised
 from dmap.studies.declared.regression.fitting import Fitted, Model
 
 PER = 1000

@@ -96,9 +96,12 @@ def _side_by_side(name: str, title: str, models: Sequence[Model], notes: list[st
     columns = {}
     for model in models:
         terms = zip(model.terms, model.fit.estimates, model.fit.errors, model.fit.p, strict=True)
-        cells = {(0, term): f"{_figure(estimate)}{_stars(p)} ({_figure(error)})" for term, estimate, error, p in terms}
+        cells = {
+            (0, term): f"{_figure(estimate)}{explaining.stars(p)} ({_figure(error)})"
+            for term, estimate, error, p in terms
+        }
         columns[model.name] = cells | {
-            (1, label): _figure(row[0]) + _stars(row[2]) for label, row in _rows(model).items()
+            (1, label): _figure(row[0]) + explaining.stars(row[2]) for label, row in _rows(model).items()
         }
     rows = [(0, term) for term in dict.fromkeys(term for model in models for term in model.terms)]
     rows += [
@@ -115,10 +118,6 @@ def _side_by_side(name: str, title: str, models: Sequence[Model], notes: list[st
 def _figure(value: float) -> str:
     """With a true minus sign, since a spreadsheet takes text that starts with a hyphen for a formula."""
     return "−" * bool(value < 0) + (f"{abs(value):,.0f}" if abs(value) >= 1000 else f"{abs(value):.4g}")
-
-
-def _stars(p: float | None) -> str:
-    return "" if p is None else "*" * sum(bool(p < level) for level in (0.05, 0.01, 0.001))
 
 
 def _described(fitted: Fitted) -> list[Table]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analysis.risk.model import Floats, Panel, expected_counts
+from dmap import phrases
 from dmap.errors import Refusal
 from dmap.studies import areas
 from dmap.studies.areas import AreaTable, stored
@@ -114,7 +115,7 @@ def _with_data(table: AreaTable, needs_events: bool) -> AreaTable:
         )
     if empty := [period.label for period, is_kept in zip(table.periods, kept, strict=True) if not is_kept]:
         notes.append(
-            f"With no events in any area there is nothing to compare, so these are left out: {words.some(empty)}."
+            f"With no events in any area there is nothing to compare, so these are left out: {phrases.some(empty)}."
         )
     table = replace(
         table,

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from analysis.risk.fitting import Fit
+from dmap import phrases
 from dmap.outputs.kinds import Findings, Table
 from dmap.studies.areas import table as words
 from dmap.studies.declared.risk import pictures
@@ -105,7 +106,7 @@ def _moving(lists: dict[str, pl.DataFrame], labels: Sequence[str]) -> list[str]:
         elif verdict == "rising":
             said.append(f"No area is rising against the rest beyond chance, {span}.")
     both = lists["rising"].filter(level="high")["area"].to_list()
-    return [said[0], *[f"Both high and rising: {words.some(both, 5)}."] * bool(both), *said[1:]]
+    return [said[0], *[f"Both high and rising: {phrases.some(both, 5)}."] * bool(both), *said[1:]]
 
 
 def _variables(counts: Counts, parameters: pl.DataFrame) -> list[str]:
@@ -135,7 +136,7 @@ def _cautions(counts: Counts, high: pl.DataFrame, checks: Sequence[Table]) -> li
         )
     small = high.filter(pl.col("expected") < 0.2 * np.median(panel.expected.sum(axis=0)))["area"].to_list()
     if small and table.exposure_label == "residents":
-        said.append(f"Few people live in {words.some(small)}, so visitors may account for much of the risk there.")
+        said.append(f"Few people live in {phrases.some(small)}, so visitors may account for much of the risk there.")
     for before, after in pairwise(table.periods):
         if before.last and after.first and (after.first - before.last).days > 1:
             said.append(

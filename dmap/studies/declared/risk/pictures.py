@@ -11,12 +11,11 @@ from dmap.errors import Refusal
 from dmap.outputs import map_keys, maps
 from dmap.outputs.kinds import Chart, Output, Result, Series, Table, numbers
 from dmap.outputs.maps import FALLING, RISING, Key, Legend, Map, MapLayer
+from dmap.phrases import some
 from dmap.studies.areas import AreaTable, showing
-from dmap.studies.areas.table import some
 
 _BLUE, _RED = map_keys.steps(FALLING, 5), map_keys.steps(RISING, 5)
 _EVEN = ("#f4f1ea", "#3a3f4a")
-_NONE = Key("No data", "area", "#b9bfc9", "#7d8796")
 _UNSURE = Key("Uncertain: could be 1", "hatched", "#4b5565", "#c3cad6")
 # Each class by its lowest value.
 _RISKS = {0: ("Under 0.5", _BLUE[3]), 0.5: ("0.5 to 0.8", _BLUE[1]), 0.8: ("0.8 to 1.25", _EVEN)}
@@ -126,7 +125,9 @@ def _of_period(ground: Map, risk: pl.DataFrame, period: str) -> list[Map]:
         keys = [Key(label, "area", *colours) for label, colours in classes.values()]
         at = np.maximum(np.searchsorted(list(classes), known[column].to_numpy(), side="right") - 1, 0)
         looks = {area: (keys[index], texts[area]) for area, index in zip(known["area"], at, strict=True)}
-        return _painted(ground, name, title, unit, keys, dict.fromkeys(rows["area"], (_NONE, "no data")) | looks)
+        return showing.repainted(
+            ground, name, title, unit, keys, dict.fromkeys(rows["area"], (map_keys.LEFT_OUT, "no data")) | looks
+        )
 
     smoothed = classed("risk_map", "", "Relative risk", "mean", _RISKS, said)
     unsure = set(known.filter(pl.col("lower") < 1, pl.col("upper") > 1)["area"])
@@ -168,19 +169,7 @@ def _standing(ground: Map, standing: pl.DataFrame) -> Map:
         looks[row["area"]] = (keys[label], f"risk {figure(row['risk'])}{change}")
     listed = [key for label, key in keys.items() if has_trend or "ising" not in label]
     title = "Really high and really rising" if has_trend else "Really high and really low"
-    return _painted(ground, "standing_map", title, "Over all periods" * has_trend, listed, looks)
-
-
-def _painted(
-    ground: Map, name: str, title: str, unit: str, keys: list[Key], looks: Mapping[str, tuple[Key, str]]
-) -> Map:
-    """The ground's areas, each with its key and its words. Those that were left out keep their own."""
-    index, marks = {key: at for at, key in enumerate(keys)}, []
-    for mark in ground.layers[0].marks:
-        key, value = looks.get(mark.label) or (ground.legend.keys[mark.key], mark.value)
-        marks.append(replace(mark, key=index.setdefault(key, len(index)), value=value))
-    layer = replace(ground.layers[0], marks=tuple(marks))
-    return Map(name, title, (layer,), Legend(unit, tuple(index)), bounds=ground.bounds)
+    return showing.repainted(ground, "standing_map", title, "Over all periods" * has_trend, listed, looks)
 
 
 def trace(draws: Table, parameter: str) -> Chart:

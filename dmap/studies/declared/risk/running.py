@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from analysis.risk import comparison, fitting
-from analysis.risk.graph import TooDense
+from analysis.risk import comparison, fitting, graph
 from dmap.errors import Refusal
 from dmap.outputs.kinds import Output, Result, Table
 from dmap.studies.areas import showing
@@ -34,8 +33,9 @@ def run(inputs: Inputs) -> Result:
     others = comparison.sensitivity(model)
     wanted = [*others, *simpler] if values["checks"] == "all" else []  # the slowest first
     try:
+        graph.arranged(len(counts.table.names), counts.panel.edges)  # so that not every thread has to find out
         fit, found = checking.fit_beside(counts.panel, model, wanted, inputs.seed, most, inputs.progress)
-    except TooDense:
+    except graph.TooDense:
         raise Refusal("The areas have too many neighbours for this model. Use those that share a border.") from None
     rungs, variants = found[len(others) :], dict(zip((one.label for one in others), found, strict=False))
 

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from analysis import aoristic, design, iterated
+from analysis import aoristic, iterated
 from analysis.classes import show
 from analysis.logit.events import is_known
+from dmap import phrases
 from dmap.outputs.kinds import Findings, numbers
+from dmap.phrases import capitalised, listed
 from dmap.studies import windows
-from dmap.studies.areas.explaining import NOT_CAUSE, capitalised, listed, said_p
+from dmap.studies.areas.explaining import NOT_CAUSE, nearly_collinear, said_p
 from dmap.studies.areas.table import areas
-from dmap.studies.declared.aoristic.where import PEAK_HOURS
 from dmap.studies.declared.time_logit.fitting import LEVEL, TIMES, Fitted, Model
+from dmap.studies.windows import PEAK_HOURS
 
 LOOSE = 1  # a standard error of the log odds, for one SD of a variable
 FEW = 10  # areas, or events in a block, for each variable
@@ -82,7 +84,7 @@ def _peaks(fitted: Fitted) -> str:
 def _profiles(fitted: Fitted) -> str:
     hourly = fitted.day.hourly(fitted.model.fit.profile)
     first, plain = aoristic.busiest_run(fitted.aoristic, PEAK_HOURS)
-    hours, span = np.arange(first, first + PEAK_HOURS) % 24, windows.span(first, PEAK_HOURS)
+    hours, span = np.arange(first, first + PEAK_HOURS) % 24, phrases.hours(first, PEAK_HOURS)
     if is_known(fitted.spans).all():
         return f"The busiest {PEAK_HOURS} hours overall are {span}, with {plain:.0%} of the {fitted.noun}."
     shares = [f"{plain:.0%} by aoristic weighting"]
@@ -130,8 +132,7 @@ def _cautions(fitted: Fitted) -> Iterator[str]:
         yield "Some coefficients are barely determined, as their standard errors show. Try fewer blocks or variables."
     if len(table.names) < FEW * len(table.variables):
         yield f"There are under {FEW} areas for each variable, so a real shift can easily be missed."
-    if inflated := [list(table.variables)[at] for at in design.nearly_collinear(table.x[:, 0])]:
-        yield f"Nearly collinear, and so hard to tell apart: {listed(inflated)}. Try leaving one out."
+    yield from nearly_collinear(list(table.variables), table.x[:, 0])
     yield from (caution for caution in table.cautions if "exposure" not in caution)  # shares need none
     yield NOT_CAUSE
 

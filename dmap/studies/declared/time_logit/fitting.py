@@ -13,7 +13,7 @@ from analysis.logit import effects, fitting
 from analysis.logit.effects import Effect
 from analysis.logit.events import Events, is_known
 from analysis.logit.fitting import Fit, NoEstimate
-from dmap import bulk
+from dmap import bulk, phrases
 from dmap.errors import Refusal
 from dmap.geobase.models import Area
 from dmap.records import counting
@@ -26,6 +26,7 @@ from dmap.studies.declared.time_logit import BLOCKS
 LEVEL = 0.05
 TIMES = {"all": "every window", "known": "known times"}
 MOST_CELLS = 60_000_000  # windows that span blocks, times blocks: about half a gigabyte
+MOST_COVARIANCES = 8_000_000  # areas times blocks squared: about as much again
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Day:
 
     @property
     def labels(self) -> list[str]:
-        return [windows.span(self.first_hour + at * self.hours, self.hours) for at in range(self.blocks)]
+        return [phrases.hours(self.first_hour + at * self.hours, self.hours) for at in range(self.blocks)]
 
     def block_of(self, hour: int) -> int:
         return (hour - self.first_hour) % 24 // self.hours
@@ -120,6 +121,10 @@ def fit(inputs: Inputs) -> Fitted:
     if has_windows.sum() * day.blocks > MOST_CELLS:
         found = f"{has_windows.sum():,} windows in {day.blocks} blocks are past the limit of {MOST_CELLS:,}"
         raise Refusal(f"{found} windows times blocks. Choose fewer records or fewer blocks.")
+    if len(table.names) * day.blocks**2 > MOST_COVARIANCES:
+        raise Refusal(
+            f"{len(table.names):,} areas are too many for {day.blocks} blocks. Choose larger areas or fewer blocks."
+        )
     sample = _Sample(table, spans, area, noun)
     try:
         model, other = sample.model(values["times"], day, base), None

@@ -33,26 +33,16 @@ def _maps(fitted: Fitted) -> list[maps.Map]:
         table, "share_map", title, 100 * shares[:, block], unit=unit, notes=[varies, *notes]
     )
 
-    # The same marks, keyed by block. An area that is left out keeps the key that gives its reason.
     colours, peaks = map_keys.steps(CLOCK, 49), dict(zip(table.names, shares.argmax(axis=1).tolist(), strict=True))
     keys = {
         at: maps.Key(day.labels[at], "area", *colours[(2 * day.first_hour + (2 * at + 1) * day.hours - 2) % 48])
         for at in sorted(set(peaks.values()))
     }
-    (layer,) = by_share.layers
-    looks = [keys[peaks[mark.label]] if mark.label in peaks else by_share.legend.keys[mark.key] for mark in layer.marks]
-    legend = maps.Legend("Likeliest hours", tuple(dict.fromkeys([*keys.values(), *looks])))
-    marks = (
-        replace(mark, key=legend.keys.index(key), value=key.label) for mark, key in zip(layer.marks, looks, strict=True)
+    looks = {area: (keys[at], keys[at].label) for area, at in peaks.items()}
+    by_peak = showing.repainted(
+        by_share, "peak_map", "Each area's likeliest block", "Likeliest hours", [*keys.values()], looks
     )
-    by_peak = replace(
-        by_share,
-        name="peak_map",
-        title="Each area's likeliest block",
-        layers=(replace(layer, marks=tuple(marks)),),
-        legend=legend,
-        notes=(*notes, "A narrow lead is enough to change the colour."),
-    )
+    by_peak = replace(by_peak, notes=(*notes, "A narrow lead is enough to change the colour."))
     return [by_peak, by_share] if fitted.linked else [by_peak]
 
 

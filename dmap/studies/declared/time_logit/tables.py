@@ -5,7 +5,7 @@ import polars as pl
 from scipy import special
 
 from dmap.outputs.kinds import Table
-from dmap.studies.areas import showing
+from dmap.studies.areas import explaining, showing
 from dmap.studies.declared.time_logit.fitting import TIMES, Fitted, Model
 
 STATISTICS = {
@@ -59,8 +59,7 @@ def _coefficients(fitted: Fitted, model: Model) -> pl.DataFrame:
 
 def _by_block(fitted: Fitted, coefficients: pl.DataFrame, base: str) -> Table:
     def cell(term: str, estimate: float, error: float, p: float) -> str:
-        marks = sum(p < level for level in (0.05, 0.01, 0.001)) * (term in fitted.linked)
-        return f"{estimate:.3g}{'*' * marks} ({error:.2g})"
+        return f"{estimate:.3g}{explaining.stars(p) * (term in fitted.linked)} ({error:.2g})"
 
     shown = coefficients.select("term", "coefficient", "clustered_error", pl.max_horizontal("p", "clustered_p"))
     cells = [cell(*row) for row in shown.rows()]

@@ -6,9 +6,10 @@ from django import forms
 
 from dmap.errors import Refusal
 from dmap.outputs.kinds import Result
+from dmap.phrases import some
 from dmap.studies.areas import build, explaining
 from dmap.studies.areas.form import Variables
-from dmap.studies.areas.table import AreaTable, some
+from dmap.studies.areas.table import AreaTable
 from dmap.studies.declaration import Inputs, Study
 from dmap.studies.forms import Choice, Words
 

@@ -11,8 +11,9 @@ from analysis.adaptive import additive, common, percentage
 from analysis.adaptive.common import Filtered, Floats
 from analysis.graph import Graph
 from dmap.errors import Refusal
+from dmap.phrases import counted, some
 from dmap.studies.areas import explaining
-from dmap.studies.areas.table import AreaTable, areas, some
+from dmap.studies.areas.table import AreaTable, areas
 from dmap.studies.areas.variables import Catalogue
 from dmap.studies.declaration import Inputs
 
@@ -21,6 +22,8 @@ MANY_VARIABLES = 4  # from here on the percentage rule smears a jump in level ov
 PER = 1000
 # Combinations of mu times areas, each about half a microsecond of work for every iteration.
 QUICK_GRID, LONGEST_GRID = 500_000, 200_000_000
+MOST_WORK = 20_000_000  # areas times coefficients squared: a few minutes
+USUAL_NEIGHBOURS = 8  # an area with more counts as several
 PERCENTAGE_KEYS = {"start": "auto", "search": "auto", "tracking": "off", "least_gain": None}
 
 
@@ -42,6 +45,12 @@ def fit(table: AreaTable, inputs: Inputs) -> Fitted:
         raise Refusal(f'"{table.y_label}" is below zero in some areas, so it is not a count. Set family to continuous.')
     is_count = values["family"] == "count" or (values["family"] == "auto" and explaining.is_count(table))
     method, why = _method(table, values, is_count)
+    size = max(graph.size, 2 * len(graph.edges) // USUAL_NEIGHBOURS)
+    if size * (1 + x.shape[1]) ** 2 > MOST_WORK:
+        raise Refusal(
+            f"{counted(x.shape[1], 'variable')} on {areas(graph.size)} with {len(graph.edges):,} pairs of neighbours "
+            "would take too long. Choose fewer variables, larger areas or fewer neighbours."
+        )
     is_count &= method == "additive"
     y, y_label, exposure = table.y[:, 0], table.y_label, None if table.exposure is None else table.exposure[:, 0]
     if exposure is not None and not is_count:
@@ -62,7 +71,7 @@ def fit(table: AreaTable, inputs: Inputs) -> Fitted:
             graph,
             percentage.Rules(method == "wsaf", values["tracking"] == "on", gain),
             from_differences=values["start"] == "difference" or values["start"] == values["method"] == "auto",
-            whole_grid=_is_whole_grid(values["search"], int(free.sum()), len(y)),
+            whole_grid=_is_whole_grid(values["search"], int(free.sum()), size),
             free=free,
             progress=progress,
         )
@@ -110,7 +119,7 @@ def _is_whole_grid(search: str, free: int, size: int) -> bool:
     work = len(percentage.DAMPINGS) ** free * max(size, 100)
     if search == "grid" and work > LONGEST_GRID:
         raise Refusal(
-            f"Every combination of damping for {free} coefficients on {areas(size)} would take too long. "
+            f"Every combination of damping for {free} coefficients on these areas would take too long. "
             "Set search to coordinate, or hold some coefficients fixed."
         )
     return search == "grid" or (search == "auto" and work <= QUICK_GRID)

@@ -5,15 +5,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from analysis import classes, design
+from analysis import classes
 from analysis.adaptive import additive
 from analysis.adaptive.common import Floats
 from analysis.classes import show
+from dmap import phrases
 from dmap.outputs import maps
 from dmap.outputs.kinds import Findings, Result, Table
+from dmap.phrases import capitalised, some
 from dmap.studies.areas import explaining, showing
-from dmap.studies.areas.explaining import capitalised, per_cent, said_p
-from dmap.studies.areas.table import AreaTable, areas, some
+from dmap.studies.areas.explaining import per_cent, said_p
+from dmap.studies.areas.table import AreaTable, areas
 from dmap.studies.declared.wsaf.fitting import LEVEL, Fitted
 
 METHODS = {"additive": "the additive filter", "wsaf": "WSAF", "saf": "SAF"}
@@ -107,7 +109,7 @@ def _shown(table: AreaTable, fitted: Fitted, at: int) -> Shown:
 
 def _named(table: AreaTable, terms: list[int]) -> str:
     labels = [list(table.variables)[at - 1] for at in terms if at]
-    links = [f"the link{'s' * (len(labels) > 1)} with {explaining.listed(labels)}"] * bool(labels)
+    links = [f"the link{'s' * (len(labels) > 1)} with {phrases.listed(labels)}"] * bool(labels)
     return " and ".join(["the level"] * (0 in terms) + links)
 
 
@@ -158,8 +160,7 @@ def _says(table: AreaTable, fitted: Fitted, varying: list[Shown]) -> list[str]:
 
 def _cautions(table: AreaTable, fitted: Fitted) -> list[str]:
     cautions = [*table.cautions, *table.island_notes("An island keeps the starting coefficients.")]
-    if inflated := [list(table.variables)[at] for at in design.nearly_collinear(table.x[:, 0])]:
-        cautions.append(f"Nearly collinear, and so hard to tell apart: {explaining.listed(inflated)}.")
+    cautions += explaining.nearly_collinear(list(table.variables), table.x[:, 0])
     if fitted.filtered.damping.any():
         cautions.append(f"One area's coefficient has no margin of error: read the pattern. {explaining.NOT_CAUSE}")
     return cautions

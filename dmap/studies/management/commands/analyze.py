@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from dmap import commands
+from dmap import commands, phrases
 from dmap.accounts.audit import Actor
 from dmap.jobs import runner
 from dmap.outputs import files
@@ -31,5 +31,5 @@ class Command(commands.Command):
         results.write_folder(run, out)
         findings = results.load(run).findings
         said = [*findings.says, *findings.cautions, *findings.left_out, *run.outputs["coverage"]]
-        for sentence in [*[results.INVENTED] * run.outputs["invented"], *said, f"Written to {out}"]:
+        for sentence in [*[phrases.INVENTED] * run.outputs["invented"], *said, f"Written to {out}"]:
             self.stdout.write(sentence)

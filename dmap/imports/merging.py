@@ -47,6 +47,8 @@ class Outcome:
     kinds: dict[str, int] = field(default_factory=dict)
     locations: list[pl.DataFrame] = field(default_factory=list)  # location_id, records
     blank_keys: list[pl.DataFrame] = field(default_factory=list)  # of records that take their case's place
+    removed_ids: list[pl.Series] = field(default_factory=list)
+    updated_ids: list[pl.Series] = field(default_factory=list)
 
 
 class _Ranked:
@@ -79,12 +81,13 @@ class _Ranked:
         added = new.join(old, on=KEY, how="anti")
         removed = old.join(new, on=KEY, how="anti")
         updated = new.join(old, on=KEY, how="semi").join(old, on=[*KEY, "digest"], how="anti")
+        removed, updated = self._with_ids(removed), self._with_ids(updated)
         if not removed.is_empty():
-            bulk.execute(
-                f"DELETE FROM {self._model._meta.db_table} WHERE id = ANY(%s::bigint[])",
-                [bulk.array(self._with_ids(removed)["id"])],
-            )
-        bulk.update(self._model, self._stored_form(self._with_ids(updated), "id"))
+            table = self._model._meta.db_table
+            bulk.execute(f"DELETE FROM {table} WHERE id = ANY(%s::bigint[])", [bulk.array(removed["id"])])
+        bulk.update(self._model, self._stored_form(updated, "id"))
+        outcome.removed_ids.append(removed["id"])
+        outcome.updated_ids.append(updated["id"])
         inserted = self._stored_form(added.sort("local_date", "key"), *KEY)
         bulk.write(self._model, inserted.with_columns(source_id=self._source.id))
         self._apply_history(before.history, after.history)
@@ -200,8 +203,8 @@ class Revision(_Ranked):
         super().__init__(source, _live(source))
         self._earlier = earlier
 
-    def apply(self, changed: pl.DataFrame) -> int:
-        """Work these keys out again, and say how many records went or changed."""
+    def apply(self, changed: pl.DataFrame) -> Outcome:
+        """Work these keys out again."""
         outcome = Outcome()
         for keys in changed.select(KEY).unique().sort("key").iter_slices(staging.ROWS_PER_PART):
             before, after = self._state(keys, self._earlier), self._state(keys, {})
@@ -211,7 +214,7 @@ class Revision(_Ranked):
                 [[one.id for one in self._ranked], *(column.to_list() for column in keys)],
             )
             self._apply(State(before.current, before.history.clear()), after, outcome)
-        return outcome.removed + outcome.updated
+        return outcome
 
     def _state(self, keys: pl.DataFrame, parts: Mapping[int, list[dict]]) -> State:
         found = (self._rows_of(keys, rank, parts.get(one.id, one.parts)) for rank, one in enumerate(self._ranked))

@@ -34,8 +34,8 @@ class Expired(Rule):
 
     def on_part(self, batch: Batch, rows: pl.DataFrame) -> Verdict:
         verdict = self._judge(batch, rules.facts_of_part(batch, rows))
-        if batch.kind != "persons":  # an expired record's earlier versions go with it, whatever dates they gave
-            verdict.add(Verdict(rows.join(self._expired_keys(batch), on=["key", "kind"], how="semi")["row"]))
+        # An expired record's earlier versions go with it, whatever dates they gave.
+        verdict.add(Verdict(rows.join(self._expired_keys(batch), on=["key", "kind"], how="semi")["row"]))
         return verdict
 
     def on_table(self, batch: Batch, table: Table, layout: Layout) -> Verdict:
@@ -50,8 +50,10 @@ class Expired(Rule):
 
     def _expired_keys(self, batch: Batch) -> pl.DataFrame:
         if batch.source_id not in self._keys:
-            old = Record.objects.filter(source=batch.source_id, local_date__lt=self.cutoffs[batch.kind])
-            old = old.filter(kind__in=Record.Kind.values)  # for the index
+            stored = (
+                Person.objects.all() if batch.kind == "persons" else Record.objects.filter(kind__in=Record.Kind.values)
+            )
+            old = stored.filter(source=batch.source_id, local_date__lt=self.cutoffs[batch.kind])
             self._keys = {
                 batch.source_id: bulk.read(old.values_list("key", "kind"), {"key": pl.String, "kind": pl.String})
             }

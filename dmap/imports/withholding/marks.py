@@ -16,6 +16,7 @@ Each mark is of a kind, which says what its parts are:
     name         a name in free text
     word         a case and a surname or id, in the free text of that case
     typed        the whole of a search: a surname, or the start of a name
+    surname      a surname, which an order's reference must not hold
 """
 
 import hashlib
@@ -77,6 +78,7 @@ def of_name(name: str | None) -> list[Term]:
             whole = "".join(order)
             starts = {whole[:length] for length in range(SHORTEST_TYPED, len(whole))} | {whole, said[-1]}
             terms += [(start, ("typed", start)) for start in starts]
+        terms.append((said[-1], ("surname", said[-1])))
     return terms
 
 
@@ -88,7 +90,7 @@ def keep(seal_id: int, terms: Iterable[Term], *, lasting: bool = True) -> None:
             seal=seal_id,
             digest=digest(key, *parts),
             hint=spelling.hint(word.lstrip("0")),
-            lasting=lasting and parts[0] != "typed",
+            lasting=lasting and parts[0] not in ("typed", "surname"),
         )
         for word, parts in set(terms)
     )

@@ -15,11 +15,13 @@ from django.core.files.storage import default_storage
 
 from dmap.errors import Refusal
 from dmap.imports import files, layouts, records, staging, stored
-from dmap.imports.merging import Revision
+from dmap.imports.folding import KEY
+from dmap.imports.merging import Outcome, Revision
 from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout, Table
 from dmap.imports.withholding import originals, rules
 from dmap.imports.withholding.rules import Rule, Verdict
+from dmap.records import cases
 from dmap.records.models import Batch, Source
 
 
@@ -32,29 +34,41 @@ class Change:
     rows: int = 0  # that go
     blanked: int = 0  # rows that lose cells
     original: str = ""  # "rewritten", "erased", or nothing if it is as it was
-    parsed: list[pl.DataFrame] = field(default_factory=list)  # key, kind, location_id, local_date and is_gone
+    parsed: list[pl.DataFrame] = field(default_factory=list)  # the rows that went or changed, in a few columns
 
 
-def remove(rule: Rule, progress: Callable[[float, str], None], *, rehearse: bool = False) -> list[Change]:
-    """Hold `revisions.writing`. A rehearsal writes no file, and its transaction is to be rolled back."""
+@dataclass
+class Removed:
+    changes: list[Change] = field(default_factory=list)
+    outcomes: dict[Source, Outcome] = field(default_factory=dict)
+
+    def ids(self, *, of_persons: bool, gone: bool) -> pl.Series:
+        """Of the records or persons that went, or else of those that changed."""
+        chosen = (one for source, one in self.outcomes.items() if (source.kind == "persons") == of_persons)
+        found = [ids for one in chosen for ids in (one.removed_ids if gone else one.updated_ids)]
+        return pl.concat([pl.Series(dtype=pl.Int64), *found])
+
+
+def remove(rule: Rule, progress: Callable[[float, str], None], *, rehearse: bool = False) -> Removed:
+    """Hold `revisions.writing`. A rehearsal leaves out the slow steps, and its transaction is to be rolled back."""
     batches = Batch.objects.filter(kind__in=rules.KINDS).order_by("source", "id")
     # Persons come last, since one with no date takes their case's.
-    ordered, changes = sorted(batches, key=lambda batch: batch.kind == "persons"), []
+    ordered, removed = sorted(batches, key=lambda batch: batch.kind == "persons"), Removed()
     for number, batch in enumerate(ordered):
-        progress(0.7 * number / len(ordered), "Searching the kept files")
+        progress(0.6 * number / len(ordered), "Searching the kept files")
         if not rule.is_idle(batch) and (change := clean(batch, rule, rehearse=rehearse)):
-            changes.append(change)
-    live = [change for change in changes if change.parsed and change.batch.status == Batch.Status.LIVE]
-    if live and not rehearse:
-        progress(0.7, "Removing the records")
-        sources = list(Source.objects.filter(id__in={change.batch.source_id for change in live}))
-        changed = 0
-        for source in sources:
-            own = [change for change in live if change.batch.source_id == source.id]
-            keys = pl.concat(rows for change in own for rows in change.parsed)
-            changed += Revision(source, {change.batch.id: change.earlier_parts for change in own}).apply(keys)
-        records.settle(sources, changed)
-    return changes
+            removed.changes.append(change)
+    live = [change for change in removed.changes if change.parsed and change.batch.status == Batch.Status.LIVE]
+    for source in Source.objects.filter(id__in={change.batch.source_id for change in live}):
+        progress(0.6, "Working out the records")
+        own = [change for change in live if change.batch.source_id == source.id]
+        keys = pl.concat(rows.select(KEY) for change in own for rows in change.parsed)
+        removed.outcomes[source] = Revision(source, {one.batch.id: one.earlier_parts for one in own}).apply(keys)
+    if not rehearse:
+        cases.drop_idle_holds()
+        if removed.outcomes:
+            records.settle(list(removed.outcomes), sum(one.removed for one in removed.outcomes.values()))
+    return removed
 
 
 def clean(batch: Batch, rule: Rule, *, rehearse: bool = False) -> Change | None:
@@ -70,7 +84,7 @@ def clean(batch: Batch, rule: Rule, *, rehearse: bool = False) -> Change | None:
     gone = verdict.gone.unique()
     change.rows, change.blanked = len(gone), len(verdict.blanked.keys() - set(gone) if verdict.blanked else ())
     if verdict:
-        _clean_parts(change, verdict, rehearse)
+        _clean_parts(change, verdict)
     if change.original and not rehearse:
         _clean_rejected(batch, verdict)
         if batch.status == Batch.Status.WAITING:  # its preview is of rows that are no longer there
@@ -112,7 +126,7 @@ def _layout(batch: Batch, table: Table) -> Layout:
         return layout
 
 
-def _clean_parts(change: Change, verdict: Verdict, rehearse: bool) -> None:
+def _clean_parts(change: Change, verdict: Verdict) -> None:
     batch, parts = change.batch, []
     said = set((batch.layout or {}).get("columns", {}).get("disposition", []))
     for part in batch.parts:
@@ -125,13 +139,11 @@ def _clean_parts(change: Change, verdict: Verdict, rehearse: bool) -> None:
         if touched.is_empty():
             parts.append(part)
             continue
-        change.parsed.append(touched.select("key", "kind", "location_id", "local_date", is_gone=verdict.is_gone()))
+        change.parsed.append(touched.select(*KEY, "location_id", "local_date", "^codes$"))
         rest = pl.concat([rows.filter(~verdict.is_gone(), ~is_altered), altered]).sort("key")
-        if not rehearse:
-            name = f"{len(parts)}-{secrets.token_hex(4)}.parquet"
-            parts.append(part | files.write_part(batch, rest, name) | staging.ranges_of(rest))
-    if not rehearse:
-        batch.parts = [part for part in parts if part["rows"]] or parts[:1]
+        name = f"{len(parts)}-{secrets.token_hex(4)}.parquet"
+        parts.append(part | files.write_part(batch, rest, name) | staging.ranges_of(rest))
+    batch.parts = [part for part in parts if part["rows"]] or parts[:1]
 
 
 def _blanked(row: dict, columns: set[str], disposition: set[str]) -> dict | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from http import HTTPMethod
 from typing import Any, NoReturn, cast
+from urllib.parse import unquote_plus
 
 from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest, HttpResponseBase
@@ -50,9 +51,8 @@ def guarded(view: View) -> View:
     def gate(request: HttpRequest, **named: Any) -> HttpResponseBase:
         call = cast(Call, request)
         request.user = AnonymousUser()  # a session counts for nothing here
-        call.actor, call.typed = Actor.of(request), ""
+        call.actor, call.typed = Actor.of(request), _typed(request, named)
         try:
-            call.typed = " ".join([*(one for one in named.values() if isinstance(one, str)), said(request.GET)])
             _admit(call)
             response = view(request, **named)
             if response.status_code == 405:
@@ -70,9 +70,10 @@ def guarded(view: View) -> View:
     return by_token(csrf_exempt(gate))
 
 
-def said(settings: Any) -> str:
-    """Not URL-encoded, so that a search of the audit trail, and sealing, can find a name in it."""
-    return "&".join(f"{key}={text}" for key, texts in settings.lists() for text in texts)
+def _typed(request: HttpRequest, named: dict[str, Any]) -> str:
+    """Decoded, so that a search of the audit trail, and sealing, can find a name in it. Not parsed, which can fail."""
+    query = request.META.get("QUERY_STRING", "").encode("latin-1", "replace").decode(errors="replace")
+    return " ".join([*(one for one in named.values() if isinstance(one, str)), unquote_plus(query)])
 
 
 def _admit(call: Call) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from dmap.api import gate
 from dmap.api.errors import Failure
 from dmap.api.gate import Call
 from dmap.errors import Refusal
@@ -16,6 +15,7 @@ from dmap.studies.areas.form import Upload
 
 Fields = Mapping[str, forms.Field]
 JSON, FORM, MULTIPART = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"
+EXAMPLE = {"category": ["burglary"], "last": "1y", "address": "100 MAIN ST", "yes": "false"}
 
 
 def read(call: Call, fields: Fields) -> QueryDict:
@@ -26,10 +26,14 @@ def read(call: Call, fields: Fields) -> QueryDict:
         given = call.POST.copy()
     else:
         raise Failure(415, f"Send the body as {JSON}, {FORM} or {MULTIPART}.")
-    call.typed += f" {gate.said(given)}"
+    call.typed += " " + "&".join(f"{key}={text}" for key, texts in given.lists() for text in texts)
+    if call.content_type == MULTIPART and not given and not call.FILES:
+        raise Refusal("The multipart form has no parts. Check its boundary.")
     if "\0" in call.typed or call.typed != call.typed.encode(errors="replace").decode():
         raise Refusal("The settings hold a NUL or half of a character. Remove it and try again.")
     check_keys(given, keys_of(fields))
+    for key in [key for key, texts in given.lists() if not texts]:
+        del given[key]
     for key, files in call.FILES.lists():
         if not is_file(fields.get(key)) or len(files) > 1:
             taken = ", ".join(name for name, field in fields.items() if is_file(field))
@@ -47,7 +51,7 @@ def _from_json(body: bytes) -> QueryDict:
         raise Refusal('The body is not a JSON object, such as {"category": ["burglary"], "last": "28d"}.')
     for key, value in parsed:
         given.setlistdefault(key)  # an unknown key is refused even if its value is null
-        for one in value if isinstance(value, list) else [] if value is None else [value]:
+        for one in (value or [""]) if isinstance(value, list) else [] if value is None else [value]:
             if not isinstance(one, str | bool):
                 raise Refusal(f'"{key}" must be text, a number, true or false, or a list of those.')
             given.appendlist(key, one if isinstance(one, str) else "yes" if one else "no")
@@ -81,7 +85,8 @@ def as_body(fields: Fields) -> dict[str, Any]:
     files = {name: field for name, field in fields.items() if is_file(field)}
     content = {MULTIPART: as_object(fields)} if files else {}
     if not any(field.required for field in files.values()):
-        content = {JSON: as_object({name: fields[name] for name in fields if name not in files})} | content
+        plain = as_object({name: field for name, field in fields.items() if name not in files})
+        content = {JSON: plain | {"examples": [{key: EXAMPLE[key] for key in EXAMPLE if key in fields}]}} | content
     return {"required": True, "content": {kind: {"schema": schema} for kind, schema in content.items()}}
 
 

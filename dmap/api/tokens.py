@@ -26,8 +26,8 @@ GRANTS = {"restricted": "Restricted records", "persons": "Persons"}
 class TokenForm(forms.Form):
     """Offers only what the owner holds."""
 
-    name = forms.CharField(max_length=80, help_text="What will use it, such as: dispatch terminals.")
-    scopes = forms.MultipleChoiceField(label="It may", widget=forms.CheckboxSelectMultiple)
+    name = forms.CharField(max_length=80, help_text="What will use it.")
+    scopes = forms.MultipleChoiceField(label="Scopes", widget=forms.CheckboxSelectMultiple)
     grants = forms.MultipleChoiceField(label="It may also see", required=False, widget=forms.CheckboxSelectMultiple)
     days = forms.IntegerField(label="Days until it expires", initial=USUAL_DAYS, min_value=1, max_value=MOST_DAYS)
     per_minute = forms.IntegerField(

@@ -5,5 +5,6 @@ window.SwaggerUIBundle({
   spec: JSON.parse(document.getElementById("description").textContent),
   validatorUrl: null,
   persistAuthorization: false,
+  supportedSubmitMethods: ["get"], // it fills forms with made-up values, which must never be imported
   defaultModelsExpandDepth: -1,
 });

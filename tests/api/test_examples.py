@@ -40,7 +40,7 @@ def test_the_examples_work(town, dmap, work, tmp_path):
     printed = (tmp_path / "out").read_text()
     assert shell.returncode == 0 and "curl:" not in printed, printed
     # The planted truth of conftest.py.
-    assert "-87.9998" in printed and '"latest": "Disorder"' in printed, printed
+    assert "-87.9998" in printed and '"latest": "Noise"' in printed, printed
     assert '{"read":1,"added":1,' in printed and printed.endswith('"undone"\n')
     assert len((tmp_path / "features.ndjson").read_text().splitlines()) == 4
     assert len((tmp_path / "calls.csv").read_text().splitlines()) == 1 + 4

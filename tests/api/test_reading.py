@@ -1,9 +1,11 @@
 """Expected values are the planted truth of conftest.py, or what the map and the export give."""
 
 import json
+import re
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from pytest import approx
 
 from dmap.api.routes.geocoding import MOST_ADDRESSES
 from tests.maps import asking
@@ -76,6 +78,8 @@ def test_no_key_or_value_is_ignored(town, caller):
     assert "no keys in its link" in one.post("exports?category=burglary", 400)
     assert "one value" in one.send("post", "exports", 400, '{"last": "1y", "last": "2y"}', "application/json")
     one.send("post", "exports", 400, "[" * 100_000, "application/json")
+    one.send("post", "exports", 400, "category=burglary", "multipart/form-data; boundary=b")
+    assert one.post("exports", format=None, category=[])["parameters"] == {"selection": "records=incidents"}
     one.send("post", "exports", 415, "category=burglary", "text/plain")
 
 
@@ -116,9 +120,13 @@ def test_records_and_counts_agree_with_the_export_and_the_map(demo, caller, clie
         )
         assert by_area["total"] == round(total) == round(sum(week["count"] for week in by_week["periods"]))
         shaded = asking.shading(asking.ask(analyst, show="areas", layer=layer, **keys))
-        assert sorted(round(area["count"]) for area in by_area["areas"] if area["count"] is not None) == sorted(
-            round(value) for value in shaded.values() if value is not None
+        on_map = sorted(
+            float(re.match(r"[\d,.]+", said)[0].replace(",", "")) for said in shaded.values() if said[0].isdigit()
         )
+        assert sorted(area["count"] for area in by_area["areas"] if area["count"] is not None) == approx(
+            on_map, abs=0.06
+        )
+        assert sum(on_map) > 100
 
     def queries(limit):
         with CaptureQueriesContext(connection) as captured:
@@ -140,7 +148,7 @@ def test_restricted_records_and_persons_change_nothing_that_an_uncleared_token_r
         answers += [one.get("addresses/history", key=key) for key in ("100 OAK ST", "120 OAK ST", "88 FAR LN")]
         answers += [one.client.get("/api/v1/cases?number=24-0009").json()]
         answers += [one.client.get("/api/v1/addresses/history?q=88+far+ln").json()]
-        return json.dumps([answer | {"revisions": ""} for answer in answers])
+        return [answer | {"revisions": ""} for answer in answers]
 
     before = everything(low), everything(named)
     add("24-0009,2024-03-05 10:00,RAPE,120 OAK ST #5\n")
@@ -151,8 +159,9 @@ def test_restricted_records_and_persons_change_nothing_that_an_uncleared_token_r
     )
     add("24-0009,Zelda Orr,1970-01-01,Suspect,100 OAK ST\n", "persons", "case_number,name,birth_date,role,address\n")
     shown = everything(full)  # first, so that whatever it leaves in the caches is there for the others
-    assert (everything(low), everything(named)) == before
+    for now, then in zip([*everything(low), *everything(named)], [*before[0], *before[1]], strict=True):
+        assert now == then
     for hidden in ("24-0002", "24-0009", "C1005", "C1099", "RAPE", "Secretan", "Zelda"):
-        assert hidden in shown and hidden not in "".join(before)
+        assert hidden in str(shown) and hidden not in str(before)
     assert [len(one.get("addresses", q="lindqvist")["hits"]) for one in (low, named)] == [0, 1]
     assert "left out" in low.get("records", category="restricted")["notes"][0]

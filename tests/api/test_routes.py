@@ -8,6 +8,7 @@ from django.urls import resolve
 from dmap.accounts.models import AuditEntry, Role, User
 from dmap.api import gate, urls
 from dmap.api.models import Token
+from dmap.api.routing import Shape
 from dmap.studies import declared
 
 PAGES = {"reference": "officer", "tokens": "analyst", "revoke": "analyst", "all-tokens": "admin"}
@@ -60,6 +61,8 @@ def test_the_tables_hold_every_route_and_method(db, caller):
             found |= {f"{method} {path.removeprefix('/api/v1/')}" for method in refused["Allow"].split(", ")}
     assert found == ROUTES.keys()
     described = client.get("/api/v1/openapi.json").json()["paths"]
+    names = [shape.__name__ for shape in Shape.__subclasses__()]
+    assert len(set(names)) == len(names)  # in the description, one would silently take the place of the other
     assert sum(map(len, described.values())) == len(ROUTES)
     for path in ("/api/v1/", "/api/v1/records/", "/api/v2/records"):
         assert resolve(path).url_name == "unknown"

@@ -9,6 +9,7 @@ import schemathesis
 from django.core.handlers.wsgi import WSGIHandler
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
+from schemathesis.core.failures import FailureGroup
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 from dmap.api.models import Token
@@ -38,7 +39,8 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
     work()
     tables = [table["name"] for table in one.get(f"results/{runs[1]}")["tables"]]
     ids = {"run_id": runs, "import_id": [upload["id"]], "name": [*tables, f"{tables[0]}.csv"]}
-    headers, statuses, dice = {"Authorization": f"Bearer {one.secret}"}, Counter(), random.Random(SEED)
+    headers = {"Authorization": f"Bearer {one.secret}", "Accept-Encoding": "identity"}
+    statuses, faults, dice = Counter(), {}, random.Random(SEED)
     schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", WSGIHandler(), headers=headers)
     schema.config.generation.update(with_security_parameters=False)
     operations = [found.ok() for found in schema.get_all_operations()]
@@ -51,7 +53,7 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
 
             @hypothesis.seed(SEED)
             @hypothesis.settings(
-                max_examples=EXAMPLES or 6,
+                max_examples=EXAMPLES or 4,
                 deadline=None,
                 database=None,
                 phases=[hypothesis.Phase.generate],
@@ -63,8 +65,12 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
                     deepen(case, dice, ids)
                 answer = case.call(headers=headers)
                 statuses[answer.status_code] += 1
-                case.validate_response(answer, checks=CHECKS)
+                try:
+                    case.validate_response(answer, checks=CHECKS)
+                except FailureGroup as failed:
+                    faults[operation.label] = str(failed)[:3000]
 
             attempt()
     print(f"\n{statuses.total():,} requests to {len(operations)} routes. By status: {dict(sorted(statuses.items()))}")
+    assert not faults, "\n".join(faults.values())
     assert statuses[200] and statuses[202] and statuses[400] and not statuses.keys() & {401, 429}

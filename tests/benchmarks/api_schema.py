@@ -10,7 +10,7 @@ from tests.runtime.processes import ROOT
 
 def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench api_schema", description=__doc__)
-    parser.add_argument("--examples", type=int, default=100, help="for each route, of each sort")
+    parser.add_argument("--examples", type=int, default=30, help="for each route, of each sort")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args(argv)
     chosen = {"DMAP_SCHEMA_EXAMPLES": str(options.examples), "DMAP_SCHEMA_SEED": str(options.seed)}

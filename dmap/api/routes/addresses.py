@@ -153,7 +153,7 @@ def address_history(
         "scopes": {name: one.entries[show] for name, one in known.items()},
         "block": block and {"link": _in_api(block.link), "last_alert": block.last_alert},
         "counts": {sort: tally._asdict() for sort, tally in known[scope].tallies.items()},
-        "categories": known[scope].categories,
+        "categories": {sort: dict(sorted(of.items())) for sort, of in sorted(known[scope].categories.items())},
         "total": total,
         "entries": [_entry(entry, agency) for entry in timeline.entries(leading, clearance, agency)],
         "next": f"{request.path}?{onward.urlencode()}" if page * timeline.PAGE < total else None,

@@ -1,11 +1,11 @@
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.http import HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from ninja import Status
@@ -80,7 +80,7 @@ class ImportForm(CommitForm):
             raise forms.ValidationError("Give both replace_from and replace_to, or neither.")
 
 
-class Tally(Shape):
+class Rows(Shape):
     """read = added + updated + unchanged + duplicate + rejected."""
 
     read: int
@@ -103,10 +103,12 @@ class Import(Shape):
     sha256: str
     who: str
     uploaded: datetime
-    status: Batch.Status = Field(description="`live` once imported. It stays `waiting` after a dry run or a failure.")
+    status: Literal["waiting", "live", "undone"] = Field(
+        description="`live` once imported. It stays `waiting` after a dry run or a failure."
+    )
     is_busy: bool
     error: str = Field(description="Why its latest run failed.")
-    tally: Tally | None = Field(description="What became, or would become, of every row.")
+    tally: Rows | None = Field(description="What became, or would become, of every row.")
     rules: dict[str, int] = Field(description="How many rows each special rule touched.")
     notes: list[str]
     warnings: list[str]
@@ -149,10 +151,10 @@ def one_import(request: Call, import_id: Id) -> dict[str, Any]:
 
 
 @route("DELETE /imports/{int:import_id}", "imports", None, status=204)
-def discard(request: Call, import_id: Id) -> Status:
+def discard(request: Call, import_id: Id) -> HttpResponse:
     """Discard an upload that was never imported."""
     loading.discard(_idle(import_id, Batch.Status.WAITING).id, request.actor)
-    return Status(204, None)
+    return HttpResponse(status=204)
 
 
 @route("POST /imports/{int:import_id}/commit", "imports", Import, status=202, body=CommitForm.base_fields)

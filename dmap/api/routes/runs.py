@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
@@ -58,7 +58,7 @@ class Runs(Shape):
 @route("GET /runs", WITH_RUNS, Runs)
 def runs(
     request: Call,
-    status: Literal["queued", "running", "done", "failed", "cancelled"] | None = None,
+    status: models.Run.Status | None = None,
     limit: Limit = 50,
     before: Before = LATEST,
 ) -> dict[str, Any]:

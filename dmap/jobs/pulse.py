@@ -32,7 +32,7 @@ def _redis() -> redis.Redis:
 
 
 def _now() -> float:
-    return _redis().time()[0]  # type: ignore[index]
+    return _redis().time()[0]
 
 
 def send(part: str, processes: int = 1) -> None:
@@ -51,7 +51,7 @@ def _name(part: str) -> str:
 def living() -> list[Pulse]:
     """Raises if Redis does not answer."""
     now, found = _now(), []
-    for name, text in sorted(_redis().hgetall(KEY).items()):  # type: ignore[union-attr]
+    for name, text in sorted(_redis().hgetall(KEY).items()):
         if now - (pulse := Pulse(**json.loads(text))).at <= parts.SILENT_S:
             found.append(pulse)
         else:

@@ -56,18 +56,19 @@ class Supervisor:
         self._started: dict[str, float] = {}
 
     def start(self) -> None:
-        """Return once the site answers."""
-        for name in self._parts:
-            self._launch(name)
+        """Return once the site answers. The web server starts first, so that look-ups are back soonest."""
+        self._launch("web")
         deadline = time.monotonic() + START_S
         while (status := self._address.health()) != 200:
-            for name, process in self._children.items():
-                if process.has_ended():
-                    raise Refusal(f'"{name}" did not start. {logs.last_words(self._logs[name])}')
+            if self._children["web"].has_ended():
+                raise Refusal(f"The web server did not start. {logs.last_words(self._logs['web'])}")
             if status not in (None, 503) or time.monotonic() > deadline:
                 answer = f"status {status}" if status else f"no answer in {START_S} s"
                 raise Refusal(f"The site's health check gave {answer}. {logs.last_words(self._logs['web'])}")
             time.sleep(0.1)
+        for name in self._parts:
+            if name != "web":
+                self._launch(name)
 
     def watch(self) -> None:
         last_fault = ""

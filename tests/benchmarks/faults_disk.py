@@ -70,9 +70,10 @@ class Filling:
             assert "disk" in said and "Traceback" not in said, "that is no clear error"
             trial.settle()
             trial.check()
+        status, error, *_ = trial.ending(self.start_study())
+        assert status == "done", error
         trial.load(self.calls)
-        assert trial.ending(self.start_study())[0] == "done"
-        print("With space again, an import and a study are done.")
+        print("With space again, a study and an import are done.")
         print(f"{trial.check_fully():,} rows equal the planted truth and a fault-free load")
 
     def start_import(self):

@@ -141,7 +141,7 @@ def _executor() -> "MigrationExecutor":
         if action == "apply_success":
             connection.check_constraints()
 
-    return MigrationExecutor(connection, check_deferred)  # type: ignore[arg-type]
+    return MigrationExecutor(connection, check_deferred)
 
 
 def _has_pending_migrations() -> bool:

@@ -22,7 +22,7 @@ class PlanForm(forms.ModelForm):
         widgets = {"at": forms.TimeInput({"type": "time"}, "%H:%M")}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
         self.fields["folder"].help_text = f"On the server, ideally on another disk. If blank: {source.usual_folder()}"
 
     def clean_folder(self) -> str:

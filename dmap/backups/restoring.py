@@ -54,7 +54,7 @@ def check(backup: Reader) -> None:
         raise Refusal(f"{backup.path} holds a password of the database, which no backup does. Use another copy.")
     if os.environ.get("DMAP_SECRET_KEY") not in (None, "", backup.secret("secret-key")):
         raise Refusal(
-            "DMAP_SECRET_KEY is not the key that this backup was made with, which second factors and seals depend on. "
+            "DMAP_SECRET_KEY is not the key that this backup was made with, which second factors depend on. "
             f"Unset it, or set it to what this prints: unzip -p {backup.path} secrets/secret-key"
         )
 

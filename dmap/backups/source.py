@@ -45,7 +45,7 @@ def check_folder(folder: Path) -> None:
     """Refuse a folder that the site serves, imports from, clears or backs up."""
     own = [settings.MEDIA_ROOT, settings.INCOMING, *(settings.DATA / name for name in RESERVED_NAMES)]
     served = [PACKAGE, *settings.STATICFILES_DIRS, *(path for path in sys.path if path.endswith("-packages"))]
-    if any(folder.resolve().is_relative_to(Path(used).resolve()) for used in own + served):
+    if any(folder.resolve().is_relative_to(Path(str(used)).resolve()) for used in own + served):
         raise Refusal(f"DMAP uses {folder} for something else. Choose another folder for backups.")
 
 

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import connection, connections
 
 from dmap.backups import restoring
-from dmap.runtime.backup import archive
+from dmap.runtime.backup import archive, destination
 
 # Everything about the schema that a restore has to bring back: columns, keys, indexes, triggers, owners and grants.
 SCHEMA = """
@@ -20,6 +20,19 @@ UNION ALL SELECT concat_ws(' ', conname, pg_get_constraintdef(oid)) FROM pg_cons
 UNION ALL SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'
 UNION ALL SELECT concat_ws(' ', pg_get_triggerdef(oid), tgenabled) FROM pg_trigger WHERE NOT tgisinternal
 """
+
+
+def written(path, files=None, secrets=("secret-key",), **fields):
+    files = {"imports/1/original": b"id\n1\n"} if files is None else files
+    listed = {"folders": ["imports", "imports/1"], "files": dict.fromkeys(files, 10**18), "secrets": list(secrets)}
+    with destination.whole(path) as file:
+        writer = archive.Writer(file)
+        for name, data in files.items():
+            writer.add(f"files/{name}", [data])
+        for name in secrets:
+            writer.add(f"secrets/{name}", [b"backed-up key"])
+        writer.finish(archive.Manifest(**listed | fields))
+    return path
 
 
 def rows(url=None):

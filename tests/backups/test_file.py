@@ -14,21 +14,8 @@ from dmap.backups import restoring
 from dmap.errors import Refusal
 from dmap.runtime import folder
 from dmap.runtime.backup import archive, destination, staging
-from tests.backups.conftest import contents
+from tests.backups.conftest import contents, written
 from tests.runtime.processes import ROOT
-
-
-def written(path, files=None, secrets=("secret-key",), **fields):
-    files = {"imports/1/original": b"id\n1\n"} if files is None else files
-    listed = {"folders": ["imports", "imports/1"], "files": dict.fromkeys(files, 10**18), "secrets": list(secrets)}
-    with destination.whole(path) as file:
-        writer = archive.Writer(file)
-        for name, data in files.items():
-            writer.add(f"files/{name}", [data])
-        for name in secrets:
-            writer.add(f"secrets/{name}", [b"backed-up key"])
-        writer.finish(archive.Manifest(**listed | fields))
-    return path
 
 
 def refusal(path):

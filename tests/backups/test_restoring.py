@@ -25,7 +25,7 @@ from dmap.locations.models import Correction
 from dmap.records.models import Batch
 from dmap.runtime import folder
 from dmap.runtime.backup import archive, staging, tables, taking
-from tests.backups.conftest import contents, rows, schema_of
+from tests.backups.conftest import contents, rows, schema_of, written
 from tests.imports.conftest import _town, exported, load, town  # noqa: F401
 from tests.runtime.processes import DMAP, environ, until
 
@@ -155,11 +155,18 @@ def test_backup_during_an_import_replaces_later_data_and_works_on(
         assert kept.manifest.tables["records_record"].rows == len(later[0]["records_record"]) == 4
 
 
-def test_restore_refuses_a_database_that_is_in_use(db, dmap, restore, owner_url, tmp_path, monkeypatch):
+def test_a_mistyped_data_folder_does_not_overwrite_last_nights_backup(db, dmap, tmp_path):
+    last_night = written(tmp_path / "file").read_bytes()
+    with pytest.raises(Refusal, match="holds no data"):
+        dmap("backup", tmp_path / "file")
+    assert (tmp_path / "file").read_bytes() == last_night
+
+
+def test_restore_refuses_a_database_that_is_in_use(db, restore, owner_url, tmp_path, monkeypatch):
     monkeypatch.setattr(restoring, "LEAVING_S", 0)
-    dmap("backup", tmp_path / "file")
+    path = written(tmp_path / "file")
     with psycopg.connect(owner_url()), pytest.raises(Refusal, match="in use"):
-        restore(tmp_path / "file", replace=True)
+        restore(path, replace=True)
 
 
 @pytest.mark.parametrize("most_open", [0, 500])

@@ -16,7 +16,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -29,7 +29,7 @@ FORMAT = 1
 LABEL = "dmap-backup"
 MANIFEST = "manifest.json"
 CHUNK_BYTES = 1 << 20
-COMPRESSED = (".parquet", ".pdf", ".png", ".xlsx", ".zip")
+SAMPLE_BYTES = 1 << 15
 _BEGINNING = re.compile(rb"PK\x03\x04.{26}" + LABEL.encode() + rb"DMAP backup, format (\d{1,6})\n", re.DOTALL)
 _ENDING = re.compile(rb"\nsha256 ([0-9a-f]{64})\n")
 _ENDING_BYTES = 73
@@ -69,9 +69,13 @@ class Writer:
 
     def add(self, name: str, chunks: Iterable[bytes | bytearray]) -> None:
         """One chunk is compressed while the next is fetched."""
-        entry = _entry(name, compress=not name.endswith(COMPRESSED))
+        chunks = iter(chunks)
+        first = next(chunks, b"")
+        sample = first[-SAMPLE_BYTES:]  # many uploads and outputs are compressed already
+        entry = _entry(name, compress=len(zlib.compress(sample, 1)) < 0.9 * len(sample))
         with self._zip.open(entry, "w", force_zip64=True) as member, ThreadPoolExecutor(1) as thread:
-            writing: Future[int] | None = None
+            member.write(first)
+            writing = None
             for chunk in chunks:
                 if writing:
                     writing.result()

@@ -68,7 +68,7 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
                 try:
                     case.validate_response(answer, checks=CHECKS)
                 except FailureGroup as failed:
-                    faults[operation.label] = str(failed)[:3000]
+                    faults[case.operation.label] = str(failed)[:3000]
 
             attempt()
     print(f"\n{statuses.total():,} requests to {len(operations)} routes. By status: {dict(sorted(statuses.items()))}")

@@ -88,7 +88,8 @@ class Block(Shape):
 
 class History(Shape):
     place: Place
-    doubt: str | None = Field(description="Why the text may mean another place.")
+    reason: str = Field(description="How `q` was read, such as with its spelling corrected.")
+    doubtful: bool = Field(description="Whether `q` may mean another place.")
     is_outside: bool = Field(description="Of the jurisdiction, where no records means no data.")
     is_pile: bool = Field(description="It is marked as a station or a default point.")
     cautions: list[Caution]
@@ -144,7 +145,8 @@ def address_history(
     onward["page"] = str(page + 1)
     return {
         "place": site,
-        "doubt": match.reason if match and match.doubtful else None,
+        "reason": match.reason if match else "",
+        "doubtful": bool(match and match.doubtful),
         "is_outside": sites.is_outside(site, agency),
         "is_pile": Pile.objects.filter(key=site.key).exists(),
         "cautions": cautions.at(site, agency)[0],

@@ -165,7 +165,7 @@ def _about(request: Call, selection: Selection) -> dict[str, Any]:
     left_out = [*withheld_notes(selection.category, clearance), *counting.untimed_notes(selection, clearance)]
     return vars(totals) | {
         "title": selection.describe(),
-        "selection": selection.query().urlencode(),
+        "selection": selection.query().urlencode(safe=",:()"),
         "total": totals.total if covered.overlaps or not counts.is_empty() else None,
         "complete_through": covered.through,
         "sources": {source.name: source.complete_through for source in selection.sources_seen(clearance)},

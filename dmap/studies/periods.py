@@ -9,6 +9,7 @@ from dmap import phrases
 from dmap.errors import Refusal
 from dmap.records import coverage, eras
 from dmap.records.coverage import DAY, Span, State
+from dmap.records.fields import months_before
 from dmap.records.models import Coverage
 from dmap.records.selection import NOUNS, Selection
 
@@ -43,9 +44,9 @@ def is_by_month(selection: Selection) -> bool:
 
 def months_earlier(period: Span, months: int | None = None) -> Span:
     """Whole months, moved back by so many; by default, to just before themselves."""
-    first, after = np.datetime64(period[0], "M"), np.datetime64(period[1], "M") + 1
-    back = after - first if months is None else months
-    return (first - back).item(), (after - back).item() - DAY
+    first, after = period[0], period[1] + DAY
+    back = months or 12 * (after.year - first.year) + after.month - first.month
+    return months_before(first, back), months_before(after, back) - DAY
 
 
 def covered_part(selection: Selection) -> Span:

@@ -71,13 +71,14 @@ def fit(table: AreaTable, inputs: Inputs) -> Fitted:
             graph,
             percentage.Rules(method == "wsaf", values["tracking"] == "on", gain),
             from_differences=values["start"] == "difference" or values["start"] == values["method"] == "auto",
-            whole_grid=_is_whole_grid(values["search"], int(free.sum()), size),
+            whole_grid=whole_grid,
             free=free,
             progress=progress,
         )
 
     # The folds are the same from run to run unless a seed is given, so that one table has one answer.
     seed, free = values["seed"] or 0, _free(table, inputs)
+    whole_grid = _is_whole_grid(values["search"], int(free.sum()), size)
     filtered = run(np.zeros_like(free))
     residuals = (y - filtered.overall_fitted) / (np.sqrt(filtered.overall_fitted) if is_count else 1)
     is_exact = np.allclose(y, filtered.overall_fitted, rtol=1e-9, atol=0)

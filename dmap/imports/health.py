@@ -6,15 +6,12 @@ from itertools import pairwise
 from statistics import median
 
 import polars as pl
-from django.core.cache import cache
-from django.db.models import Sum
 
-from dmap import bulk
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
-from dmap.records import coverage
+from dmap.records import coverage, seen
 from dmap.records.coverage import State
-from dmap.records.models import Batch, Code, Coverage, Record, Source
+from dmap.records.models import Batch, Code, Coverage, Source
 
 MONTHLY_PATIENCE_DAYS = 45  # a month's extract, and a fortnight to make it
 MOST_BARS, FEWEST_BARS = 240, 12
@@ -81,7 +78,7 @@ class Health:
 
 def of(source: Source, clearance: Clearance) -> Health:
     agency = Agency.current()
-    counts = _by_month(source, clearance, agency)
+    counts = seen.by_month(source, clearance)
     months = _months(source, counts, agency.today)
     unreviewed = source.codes.filter(reviewed=False)
     return Health(
@@ -94,19 +91,6 @@ def of(source: Source, clearance: Clearance) -> Health:
         unreviewed=unreviewed.count(),
         unreviewed_restricted=unreviewed.filter(Code.in_group("restricted")).count(),
     )
-
-
-def _by_month(source: Source, clearance: Clearance, agency: Agency) -> dict[date, int]:
-    """Counted afresh, since the stored coverage includes records that this clearance may not see."""
-
-    def count() -> dict[date, int]:
-        days = (
-            Record.objects.visible_to(clearance).filter(source=source).values_list("local_date").annotate(Sum("weight"))
-        )
-        frame = bulk.read(days, {"day": pl.Date, "records": pl.Int64})
-        return dict(frame.group_by(pl.col("day").dt.month_start()).agg(pl.sum("records")).iter_rows())
-
-    return cache.get_or_set(f"months:{agency.revisions}:{source.id}:{clearance.restricted}", count, 24 * 3600) or {}
 
 
 def _months(source: Source, counts: dict[date, int], today: date) -> list[Month]:

@@ -24,6 +24,7 @@ from dmap.imports import files, geobase, layouts, previews, reading, records
 from dmap.imports.models import Period
 from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout, Table
+from dmap.imports.reading.files.unpack import check_length
 from dmap.imports.withholding import expired, originals, removal, rules
 from dmap.imports.withholding.expired import Expired
 from dmap.imports.withholding.marks import Marks
@@ -45,6 +46,7 @@ def receive(kind: str, upload: File, name: str | None, options: Options, actor: 
     """Keep the file as a batch that waits to be imported."""
     layouts.context(kind)  # refuses records until the time zone is set
     file_name = re.sub(r"[\x00-\x1f\ud800-\udfff]", "_", PurePath(upload.name or "upload").name)
+    check_length(upload.size, file_name)
     batch = Batch(
         kind=kind,
         source_name=source_name(kind, name, file_name),

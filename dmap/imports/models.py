@@ -3,7 +3,6 @@
 import secrets
 from datetime import date
 
-import polars as pl
 from django.db import models
 
 
@@ -47,6 +46,8 @@ class Period(models.Model):
     @staticmethod
     def cutoff(length: str, today: date) -> date:
         """The first day that is kept."""
+        import polars as pl  # every command loads the models
+
         return pl.Series([today]).dt.offset_by(f"-{length}").item()
 
     @classmethod

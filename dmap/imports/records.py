@@ -132,6 +132,7 @@ def settle(sources: list[Source], changed: int) -> None:
         bulk.analyze_if_changed(model, changed)
     bulk.execute(f"ANALYZE {CodeSet._meta.db_table}")
     categories.refresh()
+    cases.drop_idle_holds()
     cases.refresh()
     for source in sources:
         if source.kind != "persons":

@@ -23,7 +23,7 @@ def drop_locations(removed: Removed) -> pl.DataFrame:
         ids = ids.filter(~ids.is_in(used.implode()))
     table, chosen = Location._meta.db_table, [bulk.array(ids)]
     gone = bulk.read(
-        f"SELECT address, key = '' FROM {table} WHERE id = ANY(%s::int[])",
+        f"SELECT address, lon IS NULL FROM {table} WHERE id = ANY(%s::int[])",
         {"address": pl.String, "is_unknown": pl.Boolean},
         chosen,
     )

@@ -18,6 +18,7 @@ from dmap.imports.reading.table import Table
 Text = Mapping[str, pl.Series]
 Shapes = NDArray[np.object_]
 
+MOST_CROSSINGS = 10_000  # of one shape with itself
 POINT = r"(?i)(POINT ?Z? ?)?[(\[]? ?(-?\d+\.\d+)(?:, ?| )(-?\d+\.\d+)(?: [\d.]+)? ?[)\]]?$"
 _TRAILING_POINT = r" ?\(-?\d+\.\d+, ?-?\d+\.\d+\)$"
 _STREET_PARTS = ("direction", "street", "street_type", "post_direction")
@@ -219,9 +220,27 @@ def _around_meridian(timezone: str) -> Box:
     return meridian - 35, -60, meridian + 35, 80
 
 
+def _is_scribble(shape: shapely.Geometry) -> bool:
+    """Mending takes memory for every crossing, and n corners can cross one another n * n / 8 times."""
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    lines = np.concatenate([shapely.get_rings(parts), parts[shapely.get_dimensions(parts) == 1]])
+    corners, line = shapely.get_coordinates(lines, return_index=True)
+    sides = np.asarray(shapely.linestrings(np.stack([corners[:-1], corners[1:]], axis=1)[line[:-1] == line[1:]]))
+    tree, crossings = shapely.STRtree(sides), 0
+    for start in range(0, len(sides), 16):
+        crossings += tree.query(sides[start : start + 16], "crosses").shape[1]
+        if crossings > 2 * MOST_CROSSINGS:  # each is met from both sides
+            return True
+    return False
+
+
 def repaired(shapes: Shapes, dimension: int | None) -> tuple[Shapes, NDArray[np.bool_]]:
     """Valid shapes of the wanted dimension (1 for lines, 2 for areas), and which had to be mended."""
     broken = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
+    outlines = (shapely.get_dimensions(shapes) == 1) & (dimension == 2)
+    for index in np.flatnonzero((broken | outlines) & (shapely.get_num_coordinates(shapes) > 200)):
+        if _is_scribble(shapes[index]):
+            shapes[index], broken[index] = None, False
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
     for index in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
         parts = shapely.get_parts(shapes[index])

@@ -169,4 +169,4 @@ class Marks:
             numbers = {"".join(run).lstrip("0") for run in (said, *runs)}
             return any(spelling.hint(number) in self._hints and self.has(kind, number) for number in numbers)
 
-        return {at for at, cell in enumerate(cells) if cell and holds(spelling.words(cell))}
+        return {at for at, cell in enumerate(cells) if cell and holds(spelling.words(spelling.without_figures(cell)))}

@@ -17,6 +17,7 @@ from dmap.records import cases
 from dmap.records.models import Batch
 
 ERASED = "[sealed]"
+_OF_A_CASE = re.compile(r"(?i)case|report|incident|offen[cs]e|complaint")
 # In a row that names a sealed person, columns with such headings are taken to describe them.
 _PERSONAL = re.compile(
     r"(?i)name|alias|first|last|middle|dob|birth|born|(?<![a-z])age(?![a-z])|sex|gender|race|ethnic|phone|mail|ssn|"
@@ -60,7 +61,7 @@ class Sealed(Rule):
             # Where cells are out of their columns, or a person has no case, any mention takes the whole row.
             is_loose = ~facts["is_sound"] | (facts["case"].is_null() & (batch.kind == "persons"))
             lines = raw.filter(is_loose).select(ROW, _line(table)).iter_rows()
-            verdict.add(Verdict(pl.Series([row for row, line in lines if self._is_in(line)], dtype=pl.Int64)))
+            verdict.add(Verdict(pl.Series([row for row, line in lines if self.marks.mentions(line)], dtype=pl.Int64)))
             verdict.add(self._judge(batch, facts, [{column: row[column] for column in free} for row in rows]))
         return verdict
 
@@ -69,8 +70,10 @@ class Sealed(Rule):
             return searching.may_mention(self.marks, path, next(table.whole([ROW]))[ROW][0] - 1 - table.has_header)
         return searching.may_mention(self.marks, path)
 
-    def _is_in(self, line: str) -> bool:
-        return self.marks.mentions(line) or self.marks.has("case", spelling.squash(line.partition("\t")[0]))
+    def _is_case(self, column: str, text: str | None) -> bool:
+        """Plain digits under another heading may be any count or id."""
+        number = spelling.squash(text)
+        return self.marks.has("case", number) and bool(not number.isdecimal() or _OF_A_CASE.search(column))
 
     def _suspects(self, columns: list[pl.Series], height: int | None = None) -> pl.Series:
         found = pl.repeat(False, len(columns[0]) if height is None else height, eager=True)
@@ -86,7 +89,7 @@ class Sealed(Rule):
             citing = marks.citing(texts)
             # A row with no case of its own, and a sealed one in a column that nobody mapped, is part of that case.
             if marks.is_sealed(batch.kind, batch.source_id, row) or (
-                not row["case"] and any(marks.has("case", spelling.squash(texts[at])) for at in citing)
+                not row["case"] and any(self._is_case(columns[at], texts[at]) for at in citing)
             ):
                 gone.append(row["row"])
                 if batch.kind == "persons" and not marks.has("case", spelling.squash(row["case"])):

@@ -80,6 +80,8 @@ def _blocks(file: IO[bytes], depth: int, allowance: int) -> Iterator[str]:
         with TemporaryFile(dir=settings.SCRATCH) as copy:  # an archive inside another cannot be sought in quickly
             shutil.copyfileobj(file, copy)
             with zipfile.ZipFile(copy) as archive:
+                if any(member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()):
+                    raise Unsearchable  # zipfile unpacks the other methods with no bound on memory
                 if sum(member.file_size for member in archive.infolist()) > allowance:
                     raise Unsearchable
                 for member in archive.infolist():

@@ -13,6 +13,9 @@ from dmap.imports.reading import cells
 MOST_WORDS = 5  # of a name, or of a number with its punctuation
 HINTS = 1_000_003
 _POSSESSIVE = r"['’]S\b|['’]"
+_FIGURES = re.compile(
+    r"(?<![\w-])(\d{4}-[01]\d-[0-3]\d|\d\d?/\d\d?/\d{2,4})(?![\d-])|\d\d?:\d\d(:\d\d)?|^-?\d+\.\d*[1-9]\d*$"
+)
 _SUFFIXES = {"JR", "SR", "II", "III", "IV", "MR", "MRS", "MS"}
 
 
@@ -29,6 +32,11 @@ def squash(text: str | None) -> str:
 def is_telling(number: str) -> bool:
     """Whether a squashed number, met in free text, is unlikely to be a house number, a year or a word."""
     return (not number.isalpha() and len(number) >= (6 if number.isdecimal() else 4)) or len(number) >= 10
+
+
+def without_figures(text: str) -> str:
+    """Dates, times and coordinates are no case numbers, though 2024-05-12 has the digits of 2024-0512."""
+    return _FIGURES.sub(" ~ ", text)
 
 
 def name_words(text: str) -> list[str]:

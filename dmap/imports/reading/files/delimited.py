@@ -13,7 +13,8 @@ import charset_normalizer
 import polars as pl
 
 from dmap.errors import Refusal
-from dmap.imports.reading.files.header import LOOKED_AT, Header, find_header
+from dmap.imports.reading.files import source
+from dmap.imports.reading.files.header import LOOKED_AT, Header, check_width, find_header
 from dmap.imports.reading.files.source import FAULT, ROW, Source
 
 BLOCK_BYTES = 12 * 2**20
@@ -58,7 +59,16 @@ def open_delimited(path: Path, name: str, folder: Path) -> Source:
     with path.open("rb") as file:
         separator = _separator(file.read(2**18).decode(errors="ignore"))
         file.seek(0)
-        first = [(cells, file.tell()) for cells, _ in islice(_rows(file, separator, None, name), LOOKED_AT)]
+        first = []
+        for cells, _ in islice(_rows(file, separator, None, name), LOOKED_AT):
+            first.append((cells, file.tell()))
+            if len(cells) > 100 * source.MAX_COLUMNS:  # too many even to look through
+                check_width(len(cells), name)
+            if file.tell() > 2 * MAX_ROW_BYTES:
+                break
+        file.seek(0)
+        if sum(block.count(b"\n") for block in iter(lambda: file.read(2**22), b"")) > source.MAX_ROWS + LOOKED_AT:
+            raise Refusal(f"{name} has more than the limit of {source.MAX_ROWS:,} lines. Split it by year.")
     header = find_header([cells for cells, _ in first], name)
     offset = first[header.skip - 1][1] if header.skip else 0
     return Source(header.names, _chunks(path, offset, separator, header, name), header.present, notes=header.notes)

@@ -1,17 +1,18 @@
 """One layer of a GeoJSON file, shapefile, GeoPackage or file geodatabase."""
 
 import re
+import sqlite3
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from dmap.errors import Refusal
-from dmap.imports.reading.files.header import column_names
-from dmap.imports.reading.files.source import FAULT, ROW, WKB, Source
+from dmap.imports.reading.files.header import check_width, column_names
+from dmap.imports.reading.files.source import FAULT, MAX_COLUMNS, ROW, WKB, Source
 from dmap.imports.reading.layout import ChooseSheet
 from dmap.runtime import geolibs
 
@@ -21,6 +22,8 @@ def open_gis(path: Path, name: str, sheet: str | None) -> Source:
     import pyogrio
 
     with _explained(name):
+        if path.suffix.lower() == ".gpkg":
+            _refuse_views(path, name)
         layers = {str(layer): shape for layer, shape in pyogrio.list_layers(path)}
         if sheet not in layers:
             choices = [layer for layer in layers if layer != "layer_styles"]  # where QGIS keeps its colours
@@ -28,13 +31,35 @@ def open_gis(path: Path, name: str, sheet: str | None) -> Source:
                 raise ChooseSheet(name, choices)
             sheet = choices[0]
         info = pyogrio.read_info(path, layer=sheet)
+    check_width(len(info["fields"]), name)
     columns = column_names(list(info["fields"]))
     return Source(columns, _chunks(path, name, sheet, columns), crs=info["crs"])
 
 
+def _refuse_views(path: Path, name: str) -> None:
+    """A view is a query, which GDAL would run, and which need never end."""
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
+        views = {view.lower() for (view,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'view'")}
+        if any(view.startswith(("gpkg_", "rtree_")) for view in views) or any(
+            layer in views for (layer,) in database.execute("SELECT lower(table_name) FROM gpkg_contents")
+        ):
+            raise Refusal(f"{name} holds a layer that is a view, not a table. Export the layer to a file of its own.")
+
+
 def open_geojson(path: Path, name: str) -> Source:
+    _check_keys(path, name)
     opened = open_gis(path, name, None)
     return replace(opened, chunks=_all_features(opened.chunks, path, name))
+
+
+def _check_keys(path: Path, name: str) -> None:
+    """GDAL's time to list the columns grows with the square of their number."""
+    keys: set[str] = set()
+    with path.open(encoding="utf_8") as file:
+        while block := file.read(2**22):
+            keys.update(pl.Series([block]).str.extract_all(r'"[^"]*"\s*:')[0].unique())
+            if len(keys) > 5 * MAX_COLUMNS:  # some are GeoJSON's own, or lie inside a cell
+                check_width(len(keys), name)
 
 
 def _all_features(chunks: Iterator[pl.DataFrame], path: Path, name: str) -> Iterator[pl.DataFrame]:
@@ -57,7 +82,7 @@ def _explained(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # GDAL's remarks on rings and ids; bad shapes are counted later
             yield
-    except (DataSourceError, DataLayerError, UnicodeError, pl.exceptions.PolarsError) as error:
+    except (DataSourceError, DataLayerError, UnicodeError, sqlite3.Error, pl.exceptions.PolarsError) as error:
         raise Refusal(
             f"{name} is not a whole, valid GeoJSON file, shapefile, GeoPackage or file geodatabase. "
             "Export it again; a zipped shapefile needs its .shp, .shx and .dbf."

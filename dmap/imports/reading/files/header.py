@@ -59,9 +59,13 @@ def find_header(rows: Sequence[Sequence[str | None]], name: str) -> Header:
     else:
         at = data[0] if data else used[0]
         header = Header(column_names([None] * max(len(row) for row in rows[at : at + 5])), at, False)
-    if len(header.names) > MAX_COLUMNS:
-        raise Refusal(f"{name} has {len(header.names):,} columns; the limit is {MAX_COLUMNS:,}. Export fewer.")
+    check_width(len(header.names), name)
     return header
+
+
+def check_width(columns: int, name: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise Refusal(f"{name} has {columns:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer.")
 
 
 def _is_worded(cells: list[str]) -> bool:

@@ -24,11 +24,15 @@ class Found(NamedTuple):
     sheet: str | None  # what is left of the admin's choice after it has picked a member
 
 
-def unpack(path: Path, name: str, folder: Path, sheet: str | None) -> Found:
-    size = path.stat().st_size
+def check_length(size: int, name: str) -> None:
     if size > source.MAX_BYTES:
         raise Refusal(f"{name} is larger than the limit of {source.MAX_BYTES >> 30} GB. Split it by year.")
-    allowance = min(source.MAX_BYTES, max(size * source.MAX_EXPANSION, 2**26))
+
+
+def unpack(path: Path, name: str, folder: Path, sheet: str | None) -> Found:
+    size = path.stat().st_size
+    check_length(size, name)
+    allowance = _allowance(size)
     try:
         for _ in range(_MAX_NESTING + 1):
             if path.is_dir():
@@ -36,8 +40,7 @@ def unpack(path: Path, name: str, folder: Path, sheet: str | None) -> Found:
             with path.open("rb") as file:
                 head = file.read(4096)
             if head.startswith(b"\x1f\x8b"):
-                with gzip.open(path) as packed:
-                    path = _copy(packed, Path(mkdtemp(dir=folder)) / "data", allowance, name)  # type: ignore[arg-type]
+                path = _gunzip(path, Path(mkdtemp(dir=folder)) / "data", allowance, name)
             elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
                 with zipfile.ZipFile(path) as archive:
                     _check_size(archive, allowance, name)
@@ -68,6 +71,10 @@ def _format(path: Path, head: bytes, name: str) -> str:
     return "geojson" if is_json or name.lower().endswith("json") else "text"
 
 
+def _allowance(packed_bytes: int) -> int:
+    return min(source.MAX_BYTES, max(packed_bytes * source.MAX_EXPANSION, 2**26))
+
+
 def _too_big(name: str, allowance: int) -> Refusal:
     return Refusal(
         f"{name} unpacks to more than {allowance >> 20:,} MB. The limit is {source.MAX_EXPANSION} times an archive's "
@@ -81,8 +88,21 @@ def _check_size(archive: zipfile.ZipFile, allowance: int, name: str) -> None:
         raise Refusal(f"{name} holds more than {source.MAX_MEMBERS:,} files. Zip the one table by itself.")
     if any(member.flag_bits & 1 for member in members):
         raise Refusal(f"{name} has a password. Unpack it and import the file inside.")
+    # zipfile unpacks the other methods with no bound on memory.
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise Refusal(f"{name} is compressed in an unusual way. Unpack it and import the file inside.")
     if sum(member.file_size for member in members) > allowance:
         raise _too_big(name, allowance)
+
+
+def _gunzip(path: Path, target: Path, allowance: int, name: str) -> Path:
+    """gzip states no size, so it is held to the allowance for as much of it as has been read."""
+    with path.open("rb") as file, gzip.open(file) as packed, target.open("wb") as out:
+        while block := packed.read(2**20):
+            out.write(block)
+            if out.tell() > (so_far := min(allowance, _allowance(file.tell()))):
+                raise _too_big(name, so_far)
+    return target
 
 
 def _copy(packed: IO[bytes], target: Path, allowance: int, name: str) -> Path:

@@ -1,6 +1,8 @@
 """One sheet of a workbook."""
 
 import re
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +11,7 @@ import fastexcel
 import polars as pl
 
 from dmap.errors import Refusal
-from dmap.imports.reading.files import source
+from dmap.imports.reading.files import source, trial
 from dmap.imports.reading.files.header import LOOKED_AT, Header, find_header
 from dmap.imports.reading.files.source import FAULT, ROW, Source
 from dmap.imports.reading.layout import ChooseSheet
@@ -48,6 +50,12 @@ def _check_size(path: Path, name: str) -> None:
         raise Refusal(
             f"{name} is past the limit for a workbook, {source.MAX_WORKBOOK_CELLS:,} cells or "
             f"{source.MAX_WORKBOOK_BYTES >> 30} GB unpacked. Save the sheet as CSV."
+        )
+    most_bytes = 2**29 + 16 * size  # a real one takes a few times its unpacked size
+    if subprocess.run([sys.executable, "-P", trial.__file__, path, str(most_bytes)], capture_output=True).returncode:
+        raise Refusal(
+            f"{name} is past the limit for a workbook: it takes over {most_bytes >> 20:,} MB to open. "
+            "Delete any stray cell far from the data, or save the sheet as CSV."
         )
 
 

@@ -1,0 +1,84 @@
+"""Expected values are counted by eye from the rows below, which are dated back from today."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from dmap.accounts.audit import Actor
+from dmap.accounts.models import AuditEntry, Clearance
+from dmap.agency.models import Agency
+from dmap.errors import Refusal
+from dmap.jobs import runner
+from dmap.jobs.models import Run
+from dmap.records import coverage
+from dmap.records.models import Batch, Person, Record
+from dmap.records.selection import Selection
+from dmap.sealing import retention
+
+
+def ago(days):
+    return Agency.current().today - timedelta(days)
+
+
+def reports(*rows):
+    lines = (f"{case},{ago(days)} 10:00,{offence},{address}\n" for case, days, offence, address in rows)
+    return "Case Number,Date,Offense,Address\n" + "".join(lines)
+
+
+def test_expired_records_go_everywhere_and_do_not_come_back(town, load, dmap, places_of, client_as, work):
+    daily = [(f"D{days}", days, "THEFT", "100 OAK ST") for days in range(20, 41)]
+    first = reports(*daily, ("OLD9901", 35, "RAPE", "9 FERNGLOW CT"), ("REDATED77", 25, "THEFT", "102 OAK ST"))
+    load(first)
+    second = load(reports(("REDATED77", 36, "THEFT", "102 OAK ST"), daily[0]))["imports"][0]
+    persons = "Case Number,Name,Birth Date,Role\nD40,Orla Wintergast,1970-01-01,Victim\n"
+    persons += f"D20,Ann Other,1970-01-01,Victim\nD31,Kit Young,{ago(3000)},Victim\n"
+    load(persons, kind="persons")
+    admin = client_as("admin", sees_restricted=True, sees_persons=True)
+
+    chosen = {"incidents": "30 days", "persons": "32d", "exports": "30 days"}
+    page = admin.post("/sealing/retention/", chosen | {"save": ""})  # nothing is saved before it is seen
+    assert {line.label: line.count for line in page.context["lines"] if line.count} == {"Incidents": 12, "Persons": 1}
+    assert retention.lengths()["incidents"] == ""
+    admin.post("/sealing/retention/", chosen | {"save": "", "previewed": page.context["previewed"]})
+    admin.post("/sealing/retention/", {"apply": ""})
+    work()
+    assert "12 incidents, 1 persons" in AuditEntry.objects.get(action="apply retention").subject
+    gone = ("OLD9901", "fernglow", "REDATED77", "Wintergast")
+    assert places_of(*gone) == {} and Record.objects.count() == 11
+    assert not coverage.of(Selection("incidents", first=ago(40), last=ago(31))).overlaps
+    assert coverage.of(Selection("incidents", first=ago(29), last=ago(25))).overlaps
+
+    dmap("undo", second)
+    counts = load(first.replace("REDATED77", "ANOTHER"))
+    assert [counts[name] for name in ("read", "added", "unchanged", "rejected")] == [23, 1, 11, 11]
+    assert load(persons, kind="persons")["rejected"] == 1
+    assert places_of(*gone) == {}
+
+    # What made these cases restricted has expired; their other parts, old or new, stay hidden.
+    load(f"Call Number,Case Number,Date,Call Type,Address\n1,OLD9901,{ago(5)} 10:00,ALARM,100 OAK ST\n", kind="calls")
+    assert not Record.objects.visible_to(Clearance()).filter(kind="calls")
+    assert [one.name for one in Person.objects.visible_to(Clearance(persons=True))] == ["Ann Other"]
+
+
+def test_by_default_only_exports_expire_and_undo_needs_no_original(town, load, dmap, places_of, client_as, work):
+    batch = load(reports(("A1", 900, "THEFT", "100 OAK ST")) + "UNREAD5,someday,THEFT,100 OAK ST\n")["imports"][0]
+    admin = client_as("admin")
+    export = runner.run_here("export", "Export", Actor.system(), {"selection": "", "ending": ".csv"})
+    long_ago = timezone.now() - timedelta(40)
+    Run.objects.update(finished=long_ago)
+    Batch.objects.filter(id=batch).update(uploaded=long_ago)
+    assert "Removed: 1 exports." in dmap("retention", "--apply")
+    assert Run.objects.get(id=export.id).status == "withdrawn" and not any("runs/" in one for one in places_of("A1"))
+    assert "Removed: 1 originals." in dmap("retention", "--set", "originals=1 month", "--yes", "--apply")
+    assert places_of("UNREAD5") == {} and admin.get(f"/data/imports/{batch}/original/").status_code == 404
+    dmap("undo", batch)
+    assert not Record.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("what", "text"), [("audit", "11 months"), ("audit", "364d"), ("calls", "0d"), ("calls", "7"), ("calls", "5m")]
+)
+def test_a_period_that_is_too_short_or_unclear_is_refused(what, text):
+    with pytest.raises(Refusal):
+        retention.parse(what, text)

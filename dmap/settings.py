@@ -109,6 +109,7 @@ FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 SCRATCH = folder.subfolder(folder.subfolder(DATA, "cache"), "scratch") if DATA.is_dir() else DATA
 FILE_UPLOAD_TEMP_DIR = SCRATCH if DATA.is_dir() else None
 INCOMING = Path(os.environ.get("DMAP_INCOMING") or DATA / "incoming")
+MANUAL = _ASSETS / "docs"
 STATIC_URL = "/static/"
 # As an installed app, ninja would slow the start of every command. Only its files for the API's reference are needed.
 _NINJA = Path(str(getattr(find_spec("ninja"), "origin", ""))).parent

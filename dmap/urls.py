@@ -34,5 +34,6 @@ urlpatterns = [
     path("reports/", include("dmap.reports.urls")),
     path("sealing/", include("dmap.sealing.urls")),
     path("backups/", include("dmap.backups.urls")),
+    path("help/", include("dmap.manual.urls")),
     path("api/", include("dmap.api.urls")),
 ]

@@ -125,7 +125,7 @@ def _apply_seals(batches: Sequence[Batch], work: Work) -> None:
         work.progress(0, "Reading")
         for batch in Batch.objects.filter(id__in=[one.id for one in batches], status=Batch.Status.WAITING):
             if batch.kind in rules.KINDS:
-                removal.clean(batch, Sealed(marks))
+                removal.clean(batch, Sealed(marks), spare_unread=True)
                 Batch.objects.filter(id=batch.id).update(file_name=without_mentions(marks, batch.file_name))
         title = without_mentions(marks, work.run.title)
     if title != work.run.title:

@@ -190,6 +190,7 @@ class Record(models.Model):
             models.Index(fields=["location"], name="record_location"),
             models.Index(fields=["case_number"], name="record_case", condition=Q(case_number__isnull=False)),
             models.Index(fields=["blank_location"], name="record_blank", condition=Q(blank_location__isnull=False)),
+            models.Index(fields=["kind"], name="record_month_only", condition=Q(precision="month")),
         ]
 
 

@@ -31,8 +31,9 @@ def _seal_of(work: Work) -> Seal | None:
 
 @job(retention.JOB, role=Role.ADMIN, queue="imports", daily=time(3, 0))
 def apply_retention(work: Work) -> dict[str, Any]:
-    """It also finishes any seal that was interrupted."""
+    """It also does what seals have left undone."""
     orders.discard(Seal.objects.filter(created__lt=timezone.now() - orders.DRAFT_LIFE))
+    orders.clean_waiting(work)
     summary = retention.apply(work)
     for seal in Seal.objects.filter(status=Seal.Status.ORDERED):
         if not seal.is_busy:

@@ -16,14 +16,14 @@ from dmap.agency import revisions
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.imports.models import Mark
-from dmap.imports.withholding import marks, removal, spelling
+from dmap.imports.withholding import marks, removal, rules, spelling
 from dmap.imports.withholding.marks import Marks
 from dmap.imports.withholding.removal import Removed
 from dmap.imports.withholding.sealed import Sealed
 from dmap.jobs.kinds import Work
 from dmap.jobs.models import Run
 from dmap.lookup.models import Caution
-from dmap.records.models import HeldCase
+from dmap.records.models import Batch, HeldCase
 from dmap.sealing import clearing, folders, orphans, outputs, subjects, texts
 from dmap.sealing.models import Seal
 from dmap.sealing.outputs import Reach
@@ -43,6 +43,7 @@ COUNTS = {
     "cautions": "Cautions erased",
     "notes": "Messages, watches and saved views erased",
     "audit": "Audit entries that lose their typed text",
+    "left": "Records that stay, and still name them",
 }
 Start = Callable[..., Run]  # `runner.submit` or `runner.run_here`
 
@@ -111,6 +112,8 @@ def preview(seal: Seal, work: Work) -> None:
         notes = sum(len(texts.mentioning(known, model)) for model in texts.DELETED) - len(cautions)
         counts |= _counted(found) | {"cautions": len(cautions), "notes": notes}
         counts |= {"audit": len(texts.in_audit_trail(known)), "watched": len(folders.find(known))}
+        left = _left(seal, known)
+        counts["left"] = len(left)
         transaction.set_rollback(True)
     listed = {
         f"{'' if gone else 'changed_'}{noun}": removed.ids(of_persons=noun == "persons", gone=gone).to_list()
@@ -118,6 +121,7 @@ def preview(seal: Seal, work: Work) -> None:
         for gone in (True, False)
     }
     listed |= {"runs": [run.id for run in found.runs], "packs": [pack.id for pack in found.packs], "cautions": cautions}
+    listed["left"] = left
     uploads = [[one.batch.id, one.rows, one.blanked, one.original] for one in removed.changes]
     Seal.objects.filter(id=seal.id, status=Seal.Status.DRAFT).update(
         counts=counts, listed=listed | {"uploads": uploads}
@@ -138,9 +142,9 @@ def carry_out(seal: Seal, work: Work) -> None:
         reach.until = timezone.now().isoformat()
         seal.reach = reach.to_json()
         seal.save(update_fields=["reach"])
-    outputs.stop_readers(reach, work)
-    work.progress(0.8, "Withdrawing outputs and erasing notes")
     known = Marks.stored(seal=seal.id)
+    outputs.stop_readers(known, reach, work)
+    work.progress(0.8, "Withdrawing outputs and erasing notes")
     with revisions.writing(work.wait):
         found = outputs.find(known, reach)
         outputs.withdraw(found, work.run.actor, phrases.day(Agency.current().today))
@@ -150,7 +154,7 @@ def carry_out(seal: Seal, work: Work) -> None:
     with clearing.changing(work):  # after the runs that were made from them, which are found by them
         for name in found.tables:
             default_storage.delete(name)
-        _add(seal, {"tables": len(found.tables)})
+        _add(seal, {"tables": len(found.tables), "left": len(_left(seal, known))})
     clearing.clear_copies()
     with transaction.atomic():
         Mark.objects.filter(seal=seal.id, lasting=False).delete()
@@ -158,6 +162,14 @@ def carry_out(seal: Seal, work: Work) -> None:
         seal.save(update_fields=["status", "reach"])
         done = ", ".join(f"{count} {name}" for name, count in seal.counts.items() if count)
         audit.log(work.run.actor, "seal", f"seal {seal.id}: {done or 'nothing was stored'}")
+
+
+def clean_waiting(work: Work) -> None:
+    """Uploads that came after a seal, and that nobody has gone on to read."""
+    if known := Marks.stored(in_force=True):
+        with clearing.changing(work):
+            for batch in Batch.objects.filter(kind__in=rules.KINDS, status=Batch.Status.WAITING, layout=None):
+                removal.clean(batch, Sealed(known))
 
 
 def _remove_rows(seal: Seal, work: Work, rehearse: bool) -> tuple[Removed, dict[str, int]]:
@@ -179,6 +191,10 @@ def _remove_rows(seal: Seal, work: Work, rehearse: bool) -> tuple[Removed, dict[
         "locations": gone.height,
         "uploads": sum(bool(one.original) for one in removed.changes),
     }
+
+
+def _left(seal: Seal, known: Marks) -> list[int]:
+    return texts.records_naming(known) if seal.of == "person" else []
 
 
 def _counted(found: outputs.Found) -> dict[str, int]:

@@ -123,15 +123,17 @@ def _mentions(marks: Marks, names: Iterable[str | None]) -> bool:
         return any(searching.may_mention(marks, stored.as_path(name, scratch)) for name in present)
 
 
-def stop_readers(reach: Reach | None, work: Work) -> None:
+def stop_readers(marks: Marks, reach: Reach | None, work: Work) -> None:
     """A run that began before the rows went may still see them, and would write them out after the search."""
-    if not reach:
-        return
-    running = Run.objects.filter(kind__in=(*_READING_RECORDS, *_BUILDING_PACKS), status=Run.Status.RUNNING)
-    began = time.monotonic()
-    for run in running.filter(started__lte=reach.until):
+    geocoding = Run.objects.filter(kind="geocode", status__in=runner.OPEN)
+    readers = [run for run in geocoding if _mentions(marks, [run.parameters.get("upload")])]
+    if reach:
+        kinds = (*_READING_RECORDS, *_BUILDING_PACKS)
+        readers += Run.objects.filter(kind__in=kinds, status=Run.Status.RUNNING, started__lte=reach.until)
+    for run in readers:
         runner.cancel(run, work.run.actor)
-    while running.filter(started__lte=reach.until).exists():
+    began = time.monotonic()
+    while Run.objects.filter(id__in=[run.id for run in readers], status__in=runner.OPEN).exists():
         if time.monotonic() - began > LONGEST_WAIT_S:
             raise Refusal("A run that began before the seal has not stopped. Finish the seal when it has.")
         work.progress(0.75, "Waiting for earlier runs to stop")

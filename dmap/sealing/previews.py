@@ -13,6 +13,8 @@ from dmap.reports.models import Pack
 from dmap.sealing.models import Seal
 
 MOST_SHOWN = 200
+_RECORD = ("Case", "Id", "Kind", "Date", "About", "Address")
+_PERSON = ("Case", "Name", "Born", "Role", "Residence")
 _ORIGINAL = {"rewritten": "Replaced by its remaining rows", "erased": "Erased", "": "Not kept"}
 
 
@@ -30,17 +32,22 @@ class Listing:
 
 def listings(seal: Seal) -> list[Listing]:
     sections = {
-        "records": ("Calls and reports that go", ("Case", "Id", "Kind", "Date", "About", "Address"), _records),
-        "persons": ("Persons who go", ("Case", "Name", "Born", "Role", "Residence"), _persons),
+        "records": ("Calls and reports that go", _RECORD, _records),
+        "persons": ("Persons who go", _PERSON, _persons),
         "changed_records": (
             "Records that stay, and lose the kept columns that mention them",
-            ("Case", "Id", "Kind", "Date", "About", "Address"),
+            _RECORD,
             _records,
         ),
         "changed_persons": (
             "Persons who stay, and lose the kept columns that mention them",
-            ("Case", "Name", "Born", "Role", "Residence"),
+            _PERSON,
             _persons,
+        ),
+        "left": (
+            "Records that stay, and name them in the address or category. To remove one, seal its case",
+            _RECORD,
+            _records,
         ),
         "uploads": ("Uploads", ("Import", "File", "Rows that go", "Rows that lose cells", "The original"), _uploads),
         "cautions": ("Cautions that are erased", ("Address", "Text", "Author"), _cautions),

@@ -38,7 +38,7 @@ KEPT = {
     "persons": ("Persons", "By their own date, or else their case's latest."),
     "originals": ("Original uploads", "With their rejected rows. Undo does not need them."),
     "exports": ("Exports", "They can be made again."),
-    "outputs": ("Studies, address reports and geocoded tables", "By the day that they were made."),
+    "outputs": ("Results", "Studies, address reports and geocoded tables."),
     "packs": ("Weekly packs", "Published ones too."),
     "tables": ("Ready tables", "Those uploaded for a study."),
     "audit": ("Typed text in the audit trail", "At least a year. The entries themselves are never deleted."),

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote_plus
 
 import polars as pl
-from django.db.models import Func, Model, QuerySet, TextField, Value
+from django.db.models import Func, Model, Q, QuerySet, TextField, Value
 
 from dmap import bulk
 from dmap.accounts.models import AuditText, Message
@@ -13,9 +13,10 @@ from dmap.imports.reading import cells
 from dmap.imports.withholding.marks import Marks
 from dmap.imports.withholding.sealed import ERASED, without_mentions
 from dmap.jobs.models import Run, Schedule
+from dmap.locations.models import Location
 from dmap.lookup.models import Caution, Watch
 from dmap.maps.models import SavedView
-from dmap.records.models import Batch, Source
+from dmap.records.models import Batch, Code, CodeSet, Record, Source
 from dmap.reports.models import Pack
 from dmap.studies.models import Followed, Operation
 
@@ -51,6 +52,23 @@ def mentioning(marks: Marks, model: type[Model]) -> list[Any]:
 
 def in_audit_trail(marks: Marks) -> list[int]:
     return [pk for rows in _read(AuditText, ("text",)) for pk in rows.filter(marks.mentioned(rows["text"]))["id"]]
+
+
+def records_naming(marks: Marks) -> list[int]:
+    """In their address or category. These are not emptied, since a street or an offence can bear anyone's name."""
+
+    def naming(model: type[Model], field: str) -> list[int]:
+        suspects = (row for rows in _read(model, (field,)) for row in rows.filter(marks.suspects(rows["text"])).rows())
+        return [pk for pk, text in suspects if marks.naming([text])]
+
+    places = [
+        one.id for one in Location.objects.filter(id__in=naming(Location, "address")) if not marks.naming([one.label])
+    ]
+    codes = naming(Code, "text")
+    sets = list(
+        CodeSet.objects.filter(Q(codes__overlap=codes) | Q(earlier__overlap=codes)).values_list("id", flat=True)
+    )
+    return list(Record.objects.filter(Q(location__in=places) | Q(codeset__in=sets)).values_list("id", flat=True))
 
 
 def erase(marks: Marks) -> dict[str, int]:

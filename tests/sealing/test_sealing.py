@@ -171,6 +171,7 @@ def test_nothing_of_a_sealed_case_or_person_is_stored_or_comes_back(
 
 def test_the_pages_show_what_would_go_and_the_list_names_no_one(town, load, client_as, work, places_of):
     load(PERSONS + "N5,24-000303,Quillon Vexmoor,1955-01-01,Victim,104 OAK ST\n", kind="persons")
+    load("Call Number,Date,Call Type,Address\n1,2024-05-01 10:00,ALARM,HOME OF QUILLON VEXMOOR\n", kind="calls")
     uncleared, admin = client_as("admin"), client_as("admin", sees_restricted=True, sees_persons=True)
     search = {"of": "person", "text": "vexmoor"}
     assert "Quillon" not in uncleared.post("/sealing/", search).text
@@ -180,6 +181,7 @@ def test_the_pages_show_what_would_go_and_the_list_names_no_one(town, load, clie
     work()
     preview = admin.get(url)
     assert [row[0] for row in preview.context["listings"][0].rows] == ["24-000202", "24-000404"]
+    assert "HOME OF QUILLON VEXMOOR" in preview.text  # it stays, and the admin is told
     assert Person.objects.count() == 6 and set(stored_files()) == files and "Quillon" not in uncleared.get(url).text
     assert "cannot hold the name" in admin.post(url, {"reference": "State v. Vexmoor", "confirmed": "on"}).text
     admin.post(url, {"reference": "2024 EX 17", "confirmed": "on"})

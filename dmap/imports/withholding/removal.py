@@ -71,8 +71,11 @@ def remove(rule: Rule, progress: Callable[[float, str], None], *, rehearse: bool
     return removed
 
 
-def clean(batch: Batch, rule: Rule, *, rehearse: bool = False) -> Change | None:
-    """One batch's files. The caller brings the records in line."""
+def clean(batch: Batch, rule: Rule, *, rehearse: bool = False, spare_unread: bool = False) -> Change | None:
+    """One batch's files. The caller brings the records in line.
+
+    A file with no one table to keep is erased, unless it is spared so that its sender can choose a sheet.
+    """
     change, verdict = Change(batch, batch.parts), Verdict()
     if batch.status == Batch.Status.WAITING:  # ids are compared within the source that it is meant for
         batch.source = Source.objects.filter(kind=batch.kind, name=batch.source_name).first()
@@ -80,7 +83,8 @@ def clean(batch: Batch, rule: Rule, *, rehearse: bool = False) -> Change | None:
         verdict.add(rule.on_part(batch, files.scan(batch, [part]).collect()))
     if batch.original and default_storage.exists(files.original(batch)):
         with files.scratch() as scratch:
-            _clean_original(change, rule, verdict, scratch, rehearse)
+            if (table := _table(batch, scratch)) or not spare_unread:
+                _clean_original(change, table, rule, verdict, scratch, rehearse)
     gone = verdict.gone.unique()
     change.rows, change.blanked = len(gone), len(verdict.blanked.keys() - set(gone) if verdict.blanked else ())
     if verdict:
@@ -93,12 +97,17 @@ def clean(batch: Batch, rule: Rule, *, rehearse: bool = False) -> Change | None:
     return change if verdict or change.original else None
 
 
-def _clean_original(change: Change, rule: Rule, verdict: Verdict, scratch: Path, rehearse: bool) -> None:
-    batch = change.batch
+def _table(batch: Batch, scratch: Path) -> Table | None:
     try:
-        table = originals.open_table(batch, scratch)
+        return originals.open_table(batch, scratch)
     except Refusal:
-        table = None
+        return None
+
+
+def _clean_original(
+    change: Change, table: Table | None, rule: Rule, verdict: Verdict, scratch: Path, rehearse: bool
+) -> None:
+    batch = change.batch
     if table:
         verdict.add(rule.on_table(batch, table, _layout(batch, table)))
     if not verdict and (

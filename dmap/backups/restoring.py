@@ -4,7 +4,6 @@ The schema is made by replaying the migrations that the backup names. So roles, 
 installation's own, and no SQL is ever taken from the file.
 """
 
-import os
 import shutil
 import time
 from collections.abc import Callable
@@ -52,11 +51,6 @@ def check(backup: Reader) -> None:
         )
     if set(manifest.secrets) & set(OWN_SECRETS):
         raise Refusal(f"{backup.path} holds a password of the database, which no backup does. Use another copy.")
-    if os.environ.get("DMAP_SECRET_KEY") not in (None, "", backup.secret("secret-key")):
-        raise Refusal(
-            "DMAP_SECRET_KEY is not the key that this backup was made with, which second factors depend on. "
-            f"Unset it, or set it to what this prints: unzip -p {backup.path} secrets/secret-key"
-        )
 
 
 def restore(backup: Reader, owner_url: str, replace: bool, say: Say) -> None:
@@ -93,7 +87,6 @@ def _stage_and_commit(backup: Reader, say: Say) -> None:
         try:
             say("Unpacking the files")
             token = staged.staging().unpack(backup)
-            settings.SECRET_KEY = backup.secret("secret-key")  # a migration may use it
             _rebuild_database(backup, say)
             staged.mark(token)
             _forget_caches()

@@ -55,9 +55,7 @@ def test_a_whole_file_that_must_not_be_restored_is_refused(tmp_path, fields, wor
     assert words in refusal(written(tmp_path / "file", **fields))
 
 
-def test_later_format_other_key_and_other_files_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setenv("DMAP_SECRET_KEY", "another")
-    assert "DMAP_SECRET_KEY is not the key" in refusal(written(tmp_path / "file"))
+def test_later_format_and_other_files_are_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(archive, "FORMAT", 2)
         written(tmp_path / "file")

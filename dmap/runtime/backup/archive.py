@@ -143,9 +143,6 @@ class Reader:
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise self._damaged(f"{name} cannot be read") from error
 
-    def secret(self, name: str) -> str:
-        return b"".join(self.chunks(f"secrets/{name}")).decode()
-
     def _checked_sum(self, file: BinaryIO) -> str:
         left = max(os.fstat(file.fileno()).st_size - _ENDING_BYTES, 0)
         ending = _ENDING.fullmatch(os.pread(file.fileno(), _ENDING_BYTES, left))

@@ -105,5 +105,6 @@ def _disk(pulses: list[pulse.Pulse]) -> Check:
 
 def _backlog(found: list[Queue]) -> Check:
     waiting, longest = sum(queue.waiting for queue in found), max(queue.longest_wait for queue in found)
-    says = f"{waiting:,} waiting, the oldest for {timesince(timezone.now() - longest)}." if waiting else "None."
+    wait = timesince(timezone.now() - longest) if longest >= timedelta(minutes=1) else "under a minute"
+    says = f"{waiting:,} waiting, the oldest for {wait}." if waiting else "None."
     return Check("waiting", "Waiting runs", longest < LONG_WAIT, says)

@@ -68,13 +68,13 @@ class Killing:
         for number, victim in enumerate(victims, 1):
             assert any(self.turn(victim) for _ in range(10)), "the work always ended before the moment came"
             print(f"{number} of {kills}: {victim}", file=sys.stderr)
-        rows = self.trial.check_fully()
         columns = ("kills", "during work", "runs", "cut off", "done", "failed")
         print(f"{'killed':<12}", *(f"{name:>12}" for name in columns))
         for name, counts in (*sorted(self.tally.items()), ("all", sum(self.tally.values(), Counter()))):
             print(f"{name:<12}", *(f"{counts[column]:>12}" for column in columns))
         waits = sorted(self.recoveries)
         print(f"From a kill until every run had ended: median {waits[len(waits) // 2]:.0f} s, most {waits[-1]:.0f} s")
+        rows = self.trial.check_fully()
         print(f"{rows:,} rows equal the planted truth and a fault-free load: none lost, none doubled")
 
     def next_month(self):

@@ -28,7 +28,7 @@ def month(number, rows, seed):
     calls = [(number, n) for n in range(rows)]
     calls += [(number - 1, n) for n in chance.sample(range(rows), rows // 10) if number]
     return {
-        f"{own}-{n}": (FIRST_DAY + timedelta(DAYS * own, minutes=chance.randrange(DAYS * 1440)), 100 + n % 150 * 2)
+        f"C{own}-{n}": (FIRST_DAY + timedelta(DAYS * own, minutes=chance.randrange(DAYS * 1440)), 100 + n % 150 * 2)
         for own, n in calls
     }
 

@@ -21,14 +21,11 @@ def new_key() -> str:
     return base64.b32encode(secrets.token_bytes(20)).decode()
 
 
-def picture(user: User, key: str) -> str:
-    """The QR code that an authenticator app reads, as a data: address."""
-    import segno
-
+def link(user: User, key: str) -> str:
+    """The address that gives an authenticator app the key."""
     issuer = f"DMAP {Agency.current().name}".replace(":", " ").strip()
     query = urlencode({"secret": key, "issuer": issuer}, quote_via=quote)
-    link = f"otpauth://totp/{quote(f'{issuer}:{user.username}', safe=':')}?{query}"
-    return segno.make_qr(link).svg_data_uri(scale=4, light="white")
+    return f"otpauth://totp/{quote(f'{issuer}:{user.username}', safe=':')}?{query}"
 
 
 def step_of(code: str, key: str, after: int = 0) -> int | None:

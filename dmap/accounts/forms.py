@@ -12,7 +12,7 @@ from dmap.accounts import audit, factor, lockout
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import User
 
-_LOCKING = f"{lockout.MOST_FAILURES} failures in {lockout.WINDOW.seconds // 60} minutes lock an account."
+_LOCKING = f"An account locks after {lockout.MOST_FAILURES} failures in {lockout.WINDOW.seconds // 60} minutes."
 
 
 def _password(label: str, kind: str, help_text: str = "") -> forms.CharField:
@@ -116,11 +116,13 @@ class EnrolForm(forms.Form):
 
     def __init__(self, data: Any, user: User, key: str) -> None:
         super().__init__(data)
-        self.user, self.key = user, key
+        self.key, self.link = key, factor.link(user, key)
         self.fields["code"].widget.attrs["inputmode"] = "numeric"
 
     def picture(self) -> str:
-        return factor.picture(self.user, self.key)
+        import segno
+
+        return segno.make_qr(self.link).svg_data_uri(scale=4, light="white")
 
     def spaced_key(self) -> str:
         return " ".join(self.key[start : start + 4] for start in range(0, len(self.key), 4))

@@ -10,10 +10,11 @@ from django.urls import URLResolver, get_resolver, path
 
 from dmap import urls
 from dmap.accounts.models import AuditEntry, Role
+from tests.accounts.visitors import STEP, enrolled, give_password
 
 OPEN_TO = {
     "public": "health accounts:sign-in accounts:sign-in-step",
-    "officer": "home accounts:* jobs:run jobs:progress jobs:cancel jobs:download outputs:tile "
+    "officer": "home accounts:* manual:* jobs:run jobs:progress jobs:cancel jobs:download outputs:tile "
     "maps:* lookup:* reports:address reports:school-zone reports:made "
     "weekly:index weekly:pack weekly:pdf weekly:workbook weekly:picture",
     "analyst": "jobs:runs maps:download records:export studies:* review:* weekly:*",
@@ -33,12 +34,15 @@ def routes(resolver=None, prefix="/", space=""):
             yield re.sub(r"<[^>]+>", "1", prefix + str(entry.pattern)), rule
 
 
-def test_the_anonymous_are_sent_to_sign_in(db):
+def test_the_anonymous_and_those_who_have_given_only_a_password_are_sent_to_sign_in(db):
+    enrolled(role="admin")
+    anonymous, halfway = Client(), give_password()
     for url, rule in routes():
-        for send in (Client().get, Client().post):
+        for send in (anonymous.get, anonymous.post, halfway.get, halfway.post):
             answer = send(url)
             is_sent_away = answer.status_code == 302 and answer.url.startswith("/sign-in/?next=")
             assert is_sent_away == (rule != "public"), url
+    assert "Enter your code" in halfway.get(STEP).text
 
 
 @pytest.mark.parametrize("installation", ["db", "demo"])

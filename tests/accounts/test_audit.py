@@ -6,6 +6,7 @@ from django.db import DatabaseError, connection, transaction
 
 from dmap.accounts import audit
 from dmap.accounts.models import AuditEntry, AuditText, User
+from dmap.records.models import Batch, Person, Record
 from tests.accounts.visitors import STEP, enrolled, give_password, is_in
 from tests.runtime.processes import DMAP, environ
 
@@ -63,3 +64,26 @@ def test_an_action_fails_if_its_entry_cannot_be_written(demo, dmap, client_as, m
     assert list(User.objects.values()) == accounts
     for url in ("/address/?q=100+Main+St", "/record/1/", "/person/1/", "/case/?number=1", "/audit/export.csv"):
         assert admin.get(url).status_code >= 500, url
+
+
+def test_each_kind_of_event_is_logged_with_who_where_and_outcome(demo, dmap, client_as, tmp_path):
+    """The events of AU-2 that are not about accounts, whose own tests check theirs."""
+    admin = client_as("admin", sees_persons=True, sees_restricted=True)
+    record = Record.objects.exclude(location__key="").filter(kind="incidents").first()
+    person, start = Person.objects.first(), AuditEntry.objects.latest("id").id
+    admin.get("/address/", {"q": record.location.address})
+    admin.get("/address/", {"key": record.location.key})
+    admin.get(f"/record/{record.id}/", follow=True)
+    admin.get(f"/person/{person.id}/")
+    admin.post("/geocoding/rule/", {"text": record.location.address, "kind": "not_a_place"})
+    admin.get("/audit/")
+    dmap("export", "incidents", "--set", "from=2026-06-29", "--out", tmp_path / "out.csv")
+    dmap("undo", Batch.objects.filter(kind="persons").first().id)
+
+    entries = AuditEntry.objects.filter(id__gt=start, outcome="done")
+    by_page = dict(entries.filter(who="admin1", origin="127.0.0.1").values_list("action", "subject"))
+    assert {"search", "view address", "correct address", "read audit trail"} <= set(by_page)
+    assert f"record {record.id}" in by_page.get("view case", by_page.get("view record"))
+    assert by_page["view person"] == f"person {person.id}"
+    assert {"export", "undo"} <= {entry.action for entry in entries.filter(origin="command line")}
+    assert AuditEntry.objects.filter(action="import").count() == Batch.objects.count()

@@ -1,7 +1,7 @@
 """A place's history: its counts, and the order of its timeline.
 
-One query reads a few columns of every record in a scope. For a busy place the result is cached, so that a page costs
-the same however long the history is.
+One query reads a few columns of every record in a scope. The result is cached, so that a page costs the same however
+long the history is, and its other tabs read nothing again.
 """
 
 import hashlib
@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 from django.core.cache import cache
 from django.db.models import Case, F, When
+from numpy.typing import NDArray
 
 from dmap import bulk
 from dmap.accounts.models import Clearance
@@ -35,8 +37,8 @@ REAL_CASE = "[1-9]"  # dispatch systems write 0, N/A or NONE where no report was
 KEPT_ENTRIES = 200
 MOST_PLACES = 150
 MOST_UNITS = 500
-WORTH_CACHING = 300  # records
-CACHE_S = 40 * 86400
+BUSY = 300  # records
+BUSY_CACHE_S, CACHE_S = 40 * 86400, 3600
 _COLUMNS = {
     "id": pl.Int64,
     "kind": pl.String,
@@ -89,6 +91,8 @@ class History:
 
 
 def of(scope: Scope, clearance: Clearance, agency: Agency) -> History:
+    if scope.is_nowhere:
+        return History()
     # The place is named by a digest, and each revision overwrites the last, so that daily imports fill no memory.
     name = f"history:{clearance.restricted}:{hashlib.sha256(repr(scope).encode()).hexdigest()}"
     stamp = (agency.revisions, *History.__dataclass_fields__)
@@ -97,15 +101,14 @@ def of(scope: Scope, clearance: Clearance, agency: Agency) -> History:
         return kept
     records = _read(scope, clearance, agency)
     history = History() if records.is_empty() else _summed(records)
-    if records.height >= WORTH_CACHING:
-        cache.set(name, (stamp, history), 3600 if scope.centre else CACHE_S)
+    cache.set(name, (stamp, history), BUSY_CACHE_S if records.height >= BUSY and not scope.centre else CACHE_S)
     return history
 
 
 def leading_records(scope: Scope, clearance: Clearance, agency: Agency, stream: str) -> list[int]:
     """For every entry of a stream, newest first, the record that leads it."""
     records = _read(scope, clearance, agency)
-    return [] if records.is_empty() else _leading(records, stream).to_list()
+    return [] if records.is_empty() else _leading(records)[stream].tolist()
 
 
 def _read(scope: Scope, clearance: Clearance, agency: Agency) -> pl.DataFrame:
@@ -143,13 +146,17 @@ def _read(scope: Scope, clearance: Clearance, agency: Agency) -> pl.DataFrame:
     return described.sort("start", "id", descending=True).collect(engine="in-memory")
 
 
-def _leading(records: pl.DataFrame, stream: str) -> pl.Series:
-    """A case stands at its latest event here. Later paperwork does not make it recent."""
-    chosen = records.select("id", "entry", "kind").filter(records.select(STREAMS[stream]).to_series())
-    is_event = chosen["kind"] != "supplements"
-    if not is_event.all():
-        chosen = chosen.filter(is_event | ~chosen["entry"].is_in(chosen["entry"].filter(is_event).implode()))
-    return chosen["id"].filter(chosen["entry"].is_first_distinct())
+def _leading(records: pl.DataFrame) -> dict[str, NDArray]:
+    """By stream. A case stands at its latest event here. Later paperwork does not make it recent."""
+    rows = records.select("id", pl.col("entry").rank("dense"), is_event=pl.col("kind") != "supplements", **STREAMS)
+    ids, entry, is_event = (rows[name].to_numpy() for name in ("id", "entry", "is_event"))
+    leading = {}
+    for stream in STREAMS:
+        chosen, has_event = rows[stream].fill_null(False).to_numpy(), np.zeros(len(ids) + 1, bool)
+        has_event[entry[chosen & is_event]] = True
+        kept = np.flatnonzero(chosen & (is_event | ~has_event[entry]))
+        leading[stream] = ids[kept[np.sort(np.unique(entry[kept], return_index=True)[1])]]
+    return leading
 
 
 def _summed(records: pl.DataFrame) -> History:
@@ -167,7 +174,7 @@ def _summed(records: pl.DataFrame) -> History:
     )
     with_unit = records.select("entry", unit="location__unit").filter(pl.col("unit") != "")
     units = with_unit.group_by("unit").agg(pl.n_unique("entry")).sort("entry", "unit", descending=[True, False])
-    leading = {stream: _leading(records, stream) for stream in STREAMS}
+    leading = _leading(records)
     places = _places(records)
     return History(
         tallies=History().tallies | {sort: Tally(*counts) for sort, *counts in tallies.iter_rows()},
@@ -180,7 +187,7 @@ def _summed(records: pl.DataFrame) -> History:
         places=[Counted(*row) for row in places.head(MOST_PLACES).iter_rows()],
         place_count=places.height,
         entries={stream: len(ids) for stream, ids in leading.items()},
-        newest={stream: ids.head(KEPT_ENTRIES).to_list() for stream, ids in leading.items()},
+        newest={stream: ids[:KEPT_ENTRIES].tolist() for stream, ids in leading.items()},
     )
 
 

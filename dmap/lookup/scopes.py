@@ -34,9 +34,13 @@ class Scope:
     days: int | None = None  # the last days of each kind's data, and anything since
     ids: tuple[int, int] | None = None  # both included
 
+    @property
+    def is_nowhere(self) -> bool:
+        return not (self.key or self.parcels or self.centre or self.area)
+
     def records(self, clearance: Clearance, agency: Agency) -> Records:
         records = Record.objects.visible_to(clearance)
-        if not (self.key or self.parcels or self.centre or self.area):
+        if self.is_nowhere:
             return records.none()
         given = {
             "local_date__gte": self.first,

@@ -9,12 +9,11 @@ import polars as pl
 from django.http import QueryDict
 from numpy.typing import NDArray
 
-from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.maps import described
 from dmap.maps.choices import Choice
 from dmap.maps.window import inside, parse_box
-from dmap.records import categories, counting, weighing
+from dmap.records import categories, counting, frames, weighing
 from dmap.records.models import Record
 
 PAGE = 20
@@ -100,7 +99,7 @@ def page(choice: Choice, part: Part, number: int) -> tuple[list[Entry], bool]:
     records = list(
         stored.order_by("-local_date", "-start", "-id").prefetch_related("location")[skipped : skipped + PAGE]
     )
-    codes, zone = categories.describe(record.codeset_id for record in records), Agency.current().zone
+    codes, zone = categories.describe(record.codeset_id for record in records), frames.agency().zone
     entries = [Entry(one, when(one, zone), codes[one.codeset_id], _kept(one), shares.get(one.id)) for one in records]
     return entries, start + PAGE < len(days)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.cache import cache
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
@@ -153,6 +154,7 @@ def export_layer(request: HttpRequest) -> HttpResponse:
 
 @allow(Role.OFFICER)
 @require_POST
+@transaction.atomic
 def save(request: HttpRequest) -> HttpResponse:
     given = request.POST
     view = saving.save(signed_in(request), given.get("name", ""), given.get("query", ""), "shared" in given)
@@ -162,6 +164,7 @@ def save(request: HttpRequest) -> HttpResponse:
 
 @allow(Role.OFFICER)
 @require_POST
+@transaction.atomic
 def forget(request: HttpRequest, number: int) -> HttpResponse:
     user = signed_in(request)
     views = SavedView.objects.open_to(user) if user.holds(Role.ADMIN) else SavedView.objects.filter(owner=user)

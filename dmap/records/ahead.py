@@ -27,7 +27,7 @@ def is_worthwhile() -> bool:
 
 def claim(agency: Agency, is_settled: bool) -> str:
     """The name in the cache of a reading that has been begun."""
-    return f"read ahead:{agency.revisions}:{is_settled}"
+    return f"read-ahead:{agency.revisions}:{is_settled}"
 
 
 def read(agency: Agency, *, is_settled: bool) -> None:

@@ -14,7 +14,7 @@ from dmap.agency.models import Agency
 from dmap.geobase import grid as grids
 from dmap.geobase.grid import Grid
 from dmap.locations import piles
-from dmap.records import counting
+from dmap.records import counting, frames
 from dmap.records.coverage import Span
 from dmap.records.selection import NOUNS, Selection
 
@@ -92,7 +92,7 @@ def of(selection: Selection, clearance: Clearance, grid: Grid, spans: Sequence[S
     located = counts.filter(pl.col("lon").is_not_null(), pl.col("drawn") > 0).drop("count")
     x, y = grid.local.to_metres(located["lon"].to_numpy(), located["lat"].to_numpy())
     cell, drawn = grid.cell_of(x, y), located["drawn"].to_numpy()
-    is_piled = np.isin(located["location"].to_numpy(), piles.marked().locations)
+    is_piled = np.isin(located["location"].to_numpy(), frames.kept_here("piles", piles.marked).locations)
     places = located.with_columns(x=x, y=y, cell=cell).filter(~is_piled & (cell >= 0))
     piled, outside = int(drawn[is_piled].sum()), int(drawn[~is_piled & (cell < 0)].sum())
     return Cells(grid, places, selection, counting.Totals.of(counts), piled, outside)

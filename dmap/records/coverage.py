@@ -51,11 +51,11 @@ class Covered:
 
 def of(selection: Selection) -> Covered:
     asked = ("coverage", selection.records, selection.source, selection.first, selection.last)
-    return frames.once(asked, lambda: _of(selection))
+    return frames.kept_here(asked, lambda: _of(selection))
 
 
 def _of(selection: Selection) -> Covered:
-    sources = {source: spans for source in selection.sources() if (spans := spans_of(source))}
+    sources = {source: spans for source in selection.sources_now() if (spans := spans_of(source))}
     if not sources:
         return Covered(None, None, False, [f"No data: no {selection.records} have been imported."])
     spans = sorted(span for listed in sources.values() for span in listed)

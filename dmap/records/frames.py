@@ -17,9 +17,10 @@ from dmap import bulk
 from dmap.agency.models import Agency
 
 CACHE_S = 24 * 3600
-MOST_HELD = 64
+MOST_HELD, MOST_SMALL = 64, 2000
 _request: ContextVar[dict[Any, Any] | None] = ContextVar("frames", default=None)
 _held: dict[tuple, tuple[str, pl.DataFrame]] = {}
+_small: dict[Any, tuple[str, Any]] = {}
 
 
 @contextmanager
@@ -73,6 +74,18 @@ def held(identity: tuple, make: Callable[[], pl.DataFrame], *, of_geobase: bool 
         return kept[1]
 
     return once(key, fetch)
+
+
+def kept_here(name: Any, make: Callable[[], Any]) -> Any:
+    """As `once`, for something small that this process keeps from one request to the next, until the data changes."""
+    if _request.get() is None:
+        return make()
+    stamp = once("stamp", lambda: cache.get_or_set(f"stamp:{revisions()}", lambda: uuid.uuid4().hex, CACHE_S))
+    if (found := _small.get(name)) is None or found[0] != stamp:
+        if len(_small) >= MOST_SMALL:
+            _small.clear()
+        found = _small[name] = stamp, make()
+    return found[1]
 
 
 @contextmanager

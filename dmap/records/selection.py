@@ -65,9 +65,12 @@ class Selection:
         sources = Source.objects.filter(coverage__kind=self.records).distinct()
         return sources.filter(_any(Q(name__iexact=name) for name in self.source))
 
+    def sources_now(self) -> list[Source]:
+        return frames.kept_here(("sources", self.records, self.source), lambda: list(self.sources()))
+
     def sources_seen(self, clearance: Clearance) -> list[Source]:
         """Those of its sources whose name and columns may be shown."""
-        return seen.sources(self.sources(), self.records, clearance)
+        return seen.sources(self.sources_now(), self.records, clearance)
 
     def describe(self) -> str:
         """A title for people, such as "Incidents: Burglary, 1 Jan 2024 to 31 Mar 2024"."""
@@ -92,7 +95,7 @@ class Selection:
     def codesets(self, clearance: Clearance) -> list[int] | None:
         """The ids of the sets of codes that its categories and initiators allow; None if it names neither."""
         asked = ("codesets", self.category, self.initiator, clearance)
-        return frames.once(asked, lambda: self._codesets(clearance))
+        return frames.kept_here(asked, lambda: self._codesets(clearance))
 
     def _codesets(self, clearance: Clearance) -> list[int] | None:
         allowed = Q()
@@ -116,7 +119,7 @@ class Selection:
         return passing
 
     def areas(self) -> list[int]:
-        return frames.once(("areas", self.area), lambda: [_area(text).id for text in self.area])
+        return frames.kept_here(("areas", self.area), lambda: [_area(text).id for text in self.area])
 
     def shape(self) -> BaseGeometry | None:
         """The ground that its areas and its drawn shape leave, in longitude and latitude; None if it has neither."""
@@ -226,7 +229,7 @@ class SelectionForm(forms.Form):
 
     def clean_records(self) -> str:
         """Incidents, unless the agency has only calls."""
-        stored = (kind for kind in ("incidents", "calls") if Selection(kind).sources().exists())
+        stored = (kind for kind in ("incidents", "calls") if Selection(kind).sources_now())
         return self.cleaned_data["records"] or next(stored, "incidents")
 
     def clean(self) -> None:
@@ -240,7 +243,7 @@ class SelectionForm(forms.Form):
             if chosen.first and chosen.last and chosen.first > chosen.last:
                 raise Refusal(f"The period ends ({chosen.last}) before it begins ({chosen.first}).")
             _check_sources(chosen, self.clearance)
-            chosen.visible_to(self.clearance)
+            list(chosen._conditions(self.clearance))
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from None
 
@@ -250,7 +253,7 @@ class SelectionForm(forms.Form):
         if given["from"]:
             raise forms.ValidationError('Give "from" or "last", and not both.')
         if given["last"] != "all":
-            sources = Selection(given["records"], source=given["source"]).sources()
+            sources = Selection(given["records"], source=given["source"]).sources_now()
             given["to"] = given["to"] or max(filter(None, (one.complete_through for one in sources)), default=None)
             given["from"] = given["to"] and fields.first_day(given["last"], given["to"])
         data = self.data.copy()  # type: ignore[attr-defined]

@@ -40,9 +40,9 @@ def main(argv):
             scratch = Path(stack.enter_context(TemporaryDirectory()))
             table.watches[name] = stack.enter_context(closing(Stopwatch(site, scratch, options.longest)))
         table.head()
+        stack.callback(table.foot)
         table.row("Start the site", "command", lambda watch: started[watch.site.pid])
         _measure(table, 60 * options.minutes)
-        table.foot()
     return 0
 
 

@@ -93,7 +93,7 @@ class User:
         self.weights = [shares[is_analyst] for shares in MIX.values()]
         # Officers mostly look at pins, and at no more than a year.
         self.shows, self.longest_days = (SHOWS, None) if is_analyst else (SHOWS + ("pins",) * 7, 28)
-        self.view = {"last": "28d"}
+        self.view, self.address, self.tiles = {"last": "28d"}, dice.choice(known["addresses"]), []
 
     def browse(self, due, end, pause, noted):
         """The times of the requests are fixed beforehand: one held up by the last is counted from when it was due."""
@@ -117,14 +117,18 @@ class User:
                 sought = dice.choices([address, dice.choice(known["cases"]), dice.choice(known["names"])], [8, 1, 1])
                 return get("/search/suggestions/", {"q": visiting.typed(sought[0], dice)})
             case "address page":
+                self.address = address
                 return get("/address/", {"q": address})
             case "address tab":
                 tab = dice.choice(["nearby", "property", *["persons"] * self.is_cleared])
-                return get("/address/", {"q": address, "tab": tab})
+                return get("/address/", {"q": self.address, "tab": tab})
             case "case page":
                 return get("/case/", {"number": dice.choice(known["cases"])})
             case "tile":
-                return get(visiting.tile(known, dice.choice(known["points"]), dice.randint(22, 34) / 2))
+                if not self.tiles:  # those of one small map, around a random record
+                    point, zoom = dice.choice(known["points"]), dice.randint(22, 34) / 2
+                    self.tiles = [visiting.tile(known, point, zoom, (x, y)) for x in (-1, 0, 1) for y in (-1, 0, 1)]
+                return get(self.tiles.pop())
             case "map filter":
                 self.view = visiting.selection(known, dice, self.longest_days)
                 self.view |= {"show": dice.choice(self.shows), "layer": dice.choice(known["layers"])}

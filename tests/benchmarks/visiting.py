@@ -10,8 +10,6 @@ from datetime import date, timedelta
 from html import unescape
 from urllib.parse import urlencode
 
-from django.core.files.base import ContentFile
-from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.utils.html import strip_tags
 
 from dmap.outputs.basemap.view import TILE, View, to_degrees, to_world
@@ -20,6 +18,7 @@ from tests.sites import command
 SCREEN = (1330, 930)  # pixels asked for by a window of 1366 by 800
 SHOWS = ("pins", "categories", "repeats", "density", "grid", "streets", "areas")
 CSRF = "a" * 32  # Django asks only that the cookie and the header agree
+BOUNDARY = "next-part-of-this-form"
 MOST_TRIES = 30
 
 
@@ -52,8 +51,15 @@ class Visitor:
         """`files` holds a name and bytes for each field."""
         if not files:
             return self._ask("POST", path, urlencode(fields or {}, doseq=True), "application/x-www-form-urlencoded")
-        uploads = {field: ContentFile(content, name) for field, (name, content) in files.items()}
-        return self._ask("POST", path, encode_multipart(BOUNDARY, (fields or {}) | uploads), MULTIPART_CONTENT)
+        parts = [(f'name="{field}"', str(value).encode()) for field, value in (fields or {}).items()]
+        parts += [(f'name="{field}"; filename="{name}"', content) for field, (name, content) in files.items()]
+        body = b"".join(
+            f"--{BOUNDARY}\r\nContent-Disposition: form-data; {naming}\r\n\r\n".encode() + content + b"\r\n"
+            for naming, content in parts
+        )
+        return self._ask(
+            "POST", path, body + f"--{BOUNDARY}--\r\n".encode(), f"multipart/form-data; boundary={BOUNDARY}"
+        )
 
     def _ask(self, method, path, body=None, content_type=None):
         """As the map's script does, it asks again when the server says that it is busy."""
@@ -132,7 +138,7 @@ def window(zoom, bounds, across, up):
     return {"box": f"{west:.6f},{south:.6f},{east:.6f},{north:.6f}", "zoom": f"{zoom:g}"}
 
 
-def tile(known, point, zoom):
-    """The path of the base map's tile under a point."""
-    x, y = (to_world(point)[0] * 2**zoom // TILE).astype(int)
+def tile(known, point, zoom, beside=(0, 0)):
+    """The path of the base map's tile under a point, or so many tiles from it."""
+    x, y = (to_world(point)[0] * 2**zoom // TILE + beside).astype(int)
     return f"/tiles/{known['tiles']}/light/1/{zoom:g}/{x}/{y}.png"

@@ -4,22 +4,21 @@ import numpy as np
 
 from analysis import classes
 from dmap.agency import projection
-from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase import grid as grids
 from dmap.maps import chance, timeline
 from dmap.maps.choices import Choice
 from dmap.maps.shows import Drawn
 from dmap.outputs import maps
-from dmap.records import cells
+from dmap.records import cells, frames
 
 CELLS, MOST_CELLS = 45_000, 300_000  # in the jurisdiction: as a rule, and for a narrow bandwidth
 WIDEST_M = 10_000
 
 
 def draw(choice: Choice) -> Drawn:
-    agency = Agency.current()
-    grid = grids.suited(CELLS, smallest_m=20, agency=agency)
+    agency = frames.agency()
+    grid = frames.kept_here(("density grid", agency.units), lambda: grids.suited(CELLS, smallest_m=20, agency=agency))
     if choice.bandwidth_m is not None and choice.bandwidth_m < grid.cell_m:
         grid = grids.suited(MOST_CELLS, agency=agency)
     if choice.bandwidth_m is not None and not grid.cell_m - 1e-6 <= choice.bandwidth_m <= WIDEST_M:

@@ -6,10 +6,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dmap.agency import projection
-from dmap.agency.models import Agency
 from dmap.geobase import grid as grids
 from dmap.maps.shows.units import Tally, Units
-from dmap.records import cells
+from dmap.records import cells, frames
 from dmap.records.selection import Selection
 
 CELLS = 2000  # in the jurisdiction, unless a size is given
@@ -20,7 +19,11 @@ class Cells(Units):
 
     @cached_property
     def grid(self) -> grids.Grid:
-        return grids.of(self.choice.cell_m) if self.choice.cell_m else grids.suited(CELLS, smallest_m=60)
+        return (
+            grids.of(self.choice.cell_m)
+            if self.choice.cell_m
+            else frames.kept_here(("grid", frames.agency().units), lambda: grids.suited(CELLS, smallest_m=60))
+        )
 
     def tally(self, selection: Selection) -> Tally:
         counted = cells.of(selection, self.choice.clearance, self.grid)
@@ -37,7 +40,7 @@ class Cells(Units):
         return self.grid.squares(units.to_numpy())
 
     def method(self) -> list[str]:
-        size = projection.show_length(self.grid.cell_m, Agency.current())
+        size = projection.show_length(self.grid.cell_m, frames.agency())
         return [
             f"Cells are {size} across{'' if self.choice.cell_m else ', chosen automatically'}. Those at zero are clear."
         ]

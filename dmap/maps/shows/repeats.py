@@ -23,7 +23,10 @@ PIXELS_EACH = 1200
 
 def off_piles(selection: Selection, counts: pl.DataFrame, noun: str) -> tuple[pl.DataFrame, list[str]]:
     """Of the counts by location, those to draw, and sentences on the rest."""
-    notes, marked = counting.left_out_notes(selection, counting.Totals.of(counts)), piles.marked()
+    notes, marked = (
+        counting.left_out_notes(selection, counting.Totals.of(counts)),
+        frames.kept_here("piles", piles.marked),
+    )
     located = counts.filter(pl.col("lon").is_not_null(), pl.col("drawn") > 0)
     is_piled = counting.among(located["location"].to_numpy(), marked.locations)
     piled = marked.sentence(round(located["drawn"].filter(is_piled).sum()), noun)

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from dmap import bulk
 from dmap.agency import projection
-from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase import shapes
 from dmap.geobase.models import Street
@@ -35,7 +34,7 @@ class Segments(Units):
             counting.of_locations(frames.held(("segments by location",), _segments), counts["location"])
         )
         is_corner, is_far = pl.col("precision") == "intersection", pl.col("unit") < 0
-        reach = projection.show_length(REACH_M, Agency.current())
+        reach = projection.show_length(REACH_M, frames.agency())
         reasons = {
             "at intersections, which belong to no one segment": is_corner,
             f"over {reach} from any street": is_far & ~is_corner,

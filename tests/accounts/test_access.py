@@ -17,7 +17,7 @@ OPEN_TO = {
     "officer": "home accounts:* manual:* jobs:run jobs:progress jobs:cancel jobs:download outputs:tile "
     "maps:* lookup:* reports:address reports:school-zone reports:made "
     "weekly:index weekly:pack weekly:pdf weekly:workbook weekly:picture",
-    "analyst": "jobs:runs maps:download records:export studies:* review:* weekly:*",
+    "analyst": "jobs:runs maps:download maps:export-layer records:export studies:* review:* weekly:*",
     "admin": "staff:* jobs:health imports:* sealing:* backups:*",
 }
 RULES = {name: role for role, names in OPEN_TO.items() for name in names.split()}

@@ -115,7 +115,7 @@ def schema_of(field: forms.Field) -> dict[str, Any]:
         schema = {"type": "array", "items": schema}
     if field.initial is not None:
         schema["default"] = [field.initial] if is_list and isinstance(field.initial, str) else field.initial
-    said = " ".join(filter(None, [field.label and f"{field.label}.", str(field.help_text)]))
+    said = " ".join(filter(None, [f"{field.label}." if field.label else "", str(field.help_text)]))
     return schema | ({"description": said} if said else {})
 
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections import Counter
 
 import hypothesis
@@ -16,6 +17,7 @@ from dmap.api.models import Token
 from tests.api.conftest import INCIDENTS
 
 EXAMPLES, SEED = (int(os.environ.get(f"DMAP_SCHEMA_{name}", 0)) for name in ("EXAMPLES", "SEED"))
+ONLY = os.environ.get("DMAP_SCHEMA_ONLY", "")
 CHECKS = [not_a_server_error, response_schema_conformance, content_type_conformance]
 # Random text is refused at the first key, so half of the requests keep one random value among these.
 REAL = {"q": "100 OAK ST", "address": "100 OAK ST", "number": "24-0001", "layer": "beats", "kind": "incidents"}
@@ -44,11 +46,14 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
     schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", WSGIHandler(), headers=headers)
     schema.config.generation.update(with_security_parameters=False)
     operations = [found.ok() for found in schema.get_all_operations()]
+    operations = [each for each in operations if re.search(ONLY, each.path)]
     if not EXAMPLES:  # the analyses share one function, and their schemas are the slowest to generate from
         operations = [each for each in operations if "/analyses/" not in each.path or each.path.endswith("/risk")]
     for operation in operations:
         for mode in GenerationMode if EXAMPLES else [GenerationMode.POSITIVE]:
-            if mode == GenerationMode.NEGATIVE and not (len(operation.query) or len(operation.body)):
+            # schemathesis fails on its own stand-in for a file when it makes a multipart body invalid.
+            can_spoil = all(body.media_type != "multipart/form-data" for body in operation.body)
+            if mode == GenerationMode.NEGATIVE and not (can_spoil and (len(operation.query) or len(operation.body))):
                 continue
 
             @hypothesis.seed(SEED)
@@ -73,4 +78,5 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
             attempt()
     print(f"\n{statuses.total():,} requests to {len(operations)} routes. By status: {dict(sorted(statuses.items()))}")
     assert not faults, "\n".join(faults.values())
-    assert statuses[200] and statuses[202] and statuses[400] and not statuses.keys() & {401, 429}
+    assert ONLY or (statuses[200] and statuses[202] and statuses[400])
+    assert not statuses.keys() & {401, 429}

@@ -82,7 +82,7 @@ def _geocoded(asked: Sequence[Address]) -> list[dict[str, Any]]:
     tables.require_geobase()
     matcher = memory.matcher(Agency.current())
     matches = [matcher.match(one.address, one.zip) for one in asked]
-    every: list[Match | Candidate] = [one for match in matches for one in (match, *match.candidates)]
+    every: list[Match | Candidate] = [*matches, *(one for match in matches for one in match.candidates)]
     located = [one for one in every if one.x is not None]
     degrees = matcher.local.to_degrees(*np.array([(one.x, one.y) for one in located]).reshape(-1, 2).T)
     points = dict(zip(map(id, located), np.column_stack(degrees).round(7).tolist(), strict=True))

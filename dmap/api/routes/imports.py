@@ -39,8 +39,8 @@ class Switch(forms.TypedChoiceField):
         return super().clean(value)
 
 
-def _choice(*words: str, **options: Any) -> forms.Field:
-    return forms.ChoiceField(choices=[(word, word) for word in words], **{"required": False} | options)
+def _choice(*words: str, required: bool = False, help_text: str = "") -> forms.Field:
+    return forms.ChoiceField(choices=[(word, word) for word in words], required=required, help_text=help_text)
 
 
 def _text(meaning: str) -> forms.Field:

@@ -150,7 +150,7 @@ def test_nothing_of_a_sealed_case_or_person_is_stored_or_comes_back(
     assert Run.objects.get(id=innocent.id).status == "done" and Pack.objects.get().status == "withdrawn"
     assert "replaced by the remaining rows" in admin.get(f"/data/imports/{calls_id}/").text
     assert (
-        "C5550002,,2024-05-01 09:50,ALARM,POINT (-87.99 43)"
+        "C5550002,,2024-05-01T09:50:00,ALARM,POINT (-87.99 43)"
         in admin.get(f"/data/imports/{calls_id}/original/").getvalue().decode()
     )
 

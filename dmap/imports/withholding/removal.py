@@ -59,7 +59,7 @@ def remove(rule: Rule, progress: Callable[[float, str], None], *, rehearse: bool
         if not rule.is_idle(batch) and (change := clean(batch, rule, rehearse=rehearse)):
             removed.changes.append(change)
     live = [change for change in removed.changes if change.parsed and change.batch.status == Batch.Status.LIVE]
-    for source in Source.objects.filter(id__in={change.batch.source_id for change in live}):
+    for source in Source.objects.filter(batches__in=[change.batch for change in live]).distinct():
         progress(0.6, "Working out the records")
         own = [change for change in live if change.batch.source_id == source.id]
         keys = pl.concat(rows.select(KEY) for change in own for rows in change.parsed)

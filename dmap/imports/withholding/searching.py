@@ -120,5 +120,5 @@ def _unescaped(found: re.Match[str]) -> str:
 def _pieces(block: str) -> pl.Series:
     lines = block.splitlines()
     return pl.Series(
-        [line[at : at + PIECE + OVERLAP] for line in lines for at in range(0, len(line), PIECE)], dtype=str
+        [line[at : at + PIECE + OVERLAP] for line in lines for at in range(0, len(line), PIECE)], dtype=pl.String
     )

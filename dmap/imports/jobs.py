@@ -1,5 +1,7 @@
 from typing import Any
 
+from django.db import transaction
+
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Role
 from dmap.imports import loading
@@ -39,7 +41,9 @@ def start_undo(batch: Batch, actor: Actor, *, here: bool = False) -> Run:
 
 def _start(kind: str, title: str, batches: list[Batch], actor: Actor, here: bool, **parameters: object) -> Run:
     ids = [batch.id for batch in batches]
-    run = (runner.run_here if here else runner.submit)(kind, title, actor, {"batches": ids, **parameters})
-    if not here:
+    if here:
+        return runner.run_here(kind, title, actor, {"batches": ids, **parameters})
+    with transaction.atomic():  # else a quick worker locks the batches first, and this waits for the whole import
+        run = runner.submit(kind, title, actor, {"batches": ids, **parameters})
         Batch.objects.filter(id__in=ids).update(run=run)
     return run

@@ -19,9 +19,10 @@ HOLD = "LOCK records_coverage IN SHARE MODE"
 HELD = "SELECT pid FROM pg_locks WHERE NOT granted AND relation = 'records_coverage'::regclass"
 QUEUE = """
 from pathlib import Path
+from django.db import transaction
 from dmap.accounts.audit import Actor
 from dmap.imports import files, jobs, loading, options
-with files.opened(Path({path!r})) as upload:
+with files.opened(Path({path!r})) as upload, transaction.atomic():
     jobs.start_import([loading.receive("calls", upload, {source!r}, options.Options(), Actor.system())], Actor.system())
 """
 

@@ -31,7 +31,7 @@ def sent_for(client, path, query=None, is_cached=True):
         cache.clear()
     with statements() as sent:
         assert client.get(path, query).status_code == 200, path
-    return Counter(re.sub(r"(%s, )+", "", str(sql)) for sql in sent)
+    return Counter(re.sub(r"(%s, )+|LIMIT \d+", "", str(sql)) for sql in sent)
 
 
 def add_rows(user, numbers):

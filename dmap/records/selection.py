@@ -145,7 +145,7 @@ class Selection:
             yield _among("source", self.sources())
         if self.disposition:
             yield _any(Q(disposition__iexact=text) for text in self.disposition)
-        pairs = [text.split(":", 1) for text in self.where]
+        pairs = [text.partition(":")[::2] for text in self.where]
         for column in {column for column, _ in pairs}:
             yield _any(_kept(column, value) for name, value in pairs if name == column)
 

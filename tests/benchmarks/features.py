@@ -166,12 +166,13 @@ def imports():
         return live
 
     importing, undoing = f"Import {TABLE_ROWS:,} rows", "Undo that import"
-    yield importing, "page", lambda watch: send(watch, "/data/upload/", "into", name="Timed", at_once=1)
-    yield undoing, "page", lambda watch: watch.run(f"/data/imports/{batch(watch)}/undo/")
     yield importing, "command", lambda watch: watch.command("import", _kind(watch.known), file(watch), "--source=Timed")
     yield undoing, "command", lambda watch: watch.command("undo", batch(watch))
     yield importing, "API", lambda watch: send(watch, "/api/v1/imports", "kind", source="Timed")
     yield undoing, "API", lambda watch: watch.run(f"/api/v1/imports/{batch(watch)}/undo")
+    # Last, since the page imports without a preview only in a layout that the source already has.
+    yield importing, "page", lambda watch: send(watch, "/data/upload/", "into", name="Timed", at_once=1)
+    yield undoing, "page", lambda watch: watch.run(f"/data/imports/{batch(watch)}/undo/")
 
 
 def _kind(known):

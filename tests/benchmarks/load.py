@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import json
 import random
 import re
 import threading
@@ -58,9 +59,10 @@ def measure(site, options):
     ]
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "calls.csv")
-        (admin, *cookies), known, *_ = visiting.within(
+        (admin, *cookies), token, known, *_ = visiting.within(
             site.folder,
-            cookies=[[("load-admin", "admin", False), *accounts]],
+            cookies=[[("load-admin", "admin", True), *accounts]],
+            token=["load-admin"],
             city=[],
             extract=["calls", options.import_rows or 1, str(path)],
             read_ahead=[],
@@ -74,9 +76,8 @@ def measure(site, options):
     ]
     work = [(user.browse, start - options.arrival * user.dice.random(), end, options.pause, noted) for user in users]
     if options.import_rows:
-        # The one import worker always has a second file waiting.
-        work += [(keep_running, Visitor(site, admin), imports(extract), 2, end, failures)]
-        work += [(keep_running, Visitor(site, admin), studies(), 1, end, failures)]
+        work += [(keep_running, Visitor(site, admin), imports(Visitor(site, token=token), extract), end, failures)]
+        work += [(keep_running, Visitor(site, admin), studies(Visitor(site, admin)), end, failures)]
     threads = [threading.Thread(target=function, args=arguments, daemon=True) for function, *arguments in work]
     for thread in threads:
         thread.start()
@@ -145,36 +146,29 @@ class User:
         return self.visitor.post("/reports/address/", {"address": dice.choice(known["addresses"])})
 
 
-def imports(extract):
-    """Ways to start one, each giving its run. Every file has new ids, and new flats at a fifth of its addresses."""
+def imports(api, extract):
+    """Starts one at each turn, and gives its run. Every file has new ids, and new flats at a fifth of its addresses."""
     for number in itertools.count(int(time.time()) % 10**6):
         file = f"calls-{number}.csv", visiting.with_ids(extract, number)
-
-        def start(visitor, file=file):
-            sent = visitor.post("/data/upload/", {"into": "calls", "name": "Load", "at_once": 1}, {"file": file})
-            return re.search(r"/runs/(\d+)/progress/", visitor.get(sent.headers["Location"]).body.decode())[1]
-
-        yield start
+        sent = api.post("/api/v1/imports", {"kind": "calls", "source": "Load"}, {"file": file})
+        yield json.loads(sent.body)["run"].rpartition("/")[2]
 
 
-def studies():
+def studies(visitor):
     for name in itertools.cycle(STUDIES):
-
-        def start(visitor, name=name):
-            sent = visitor.post(f"/studies/{name}/", {"records": "incidents", "category": "burglary"})
-            return re.search(r"\d+", sent.headers["Location"])[0]
-
-        yield start
+        sent = visitor.post(f"/studies/{name}/", {"records": "incidents", "category": "burglary"})
+        yield re.search(r"\d+", sent.headers["Location"])[0]
 
 
-def keep_running(visitor, starts, at_once, end, failures):
+def keep_running(visitor, starts, end, failures):
+    """Two at once, so that one is under way while the next is being started."""
     running = []
     try:
         while time.time() < end:
             running = [run for run in running if not visitor.is_over(run)]
-            if len(running) < at_once:
-                running.append(next(starts)(visitor))
-            time.sleep(1 if at_once > 1 else 0.5)
+            if len(running) < 2:
+                running.append(next(starts))
+            time.sleep(0.5)
     except Exception as error:
         failures.append(f"starting a run: {error!r}")
 

@@ -28,7 +28,7 @@ class PublicCallsForm(StudyForm):
     def _has_records(self) -> bool:
         try:
             return self.selection().visible_to(self.clearance).exists()
-        except Refusal:
+        except (Refusal, ValueError):  # the selection is not checked yet; `clean` goes on to say what is wrong
             return False
 
 

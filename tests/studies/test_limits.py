@@ -92,3 +92,9 @@ def test_records_dated_by_the_month_are_compared_by_whole_months(load, study):
         study("risk", "period=week")
     with pytest.raises(Refusal, match="nothing to iterate"):
         study("aoristic", "estimate=em")
+
+
+def test_a_bad_selection_is_refused_before_choosing_calls_or_incidents(load, study):
+    load("id,start,category,lon,lat\n1,2024-01-05,Burglary,-87.71,41.81", beats=True)
+    with pytest.raises(Refusal, match="not COLUMN:VALUE"):
+        study("forecast", "where=x")

@@ -140,7 +140,9 @@ class Killing:
         if victim == "worker":
             is_it = f"--queues={queue}"
             (head,) = (pid for pid, parent, line in living() if parent == launcher and is_it in line)
-            return family(head) if is_whole else {pid for pid, up, line in living() if up == head and "-P -m" in line}
+            # Its shell is spared, since that is what ends it with the launcher.
+            pool = {pid for pid, parent, line in living() if parent == head and not line.startswith("/bin/sh")}
+            return family(head) if is_whole else pool
         head = int((self.trial.folder / "run" / f"{'redis' if victim == 'Redis' else 'postgres'}.pid").read_text())
         return family(head) if is_whole else {head}
 

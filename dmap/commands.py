@@ -38,7 +38,8 @@ def pairs(flag: str, settings: Iterable[str]) -> QueryDict:
 
 def listed(text: str) -> list[str]:
     """The items of a comma list. One that holds a comma is put in double quotes."""
-    return [item.strip() for row in csv.reader([text], skipinitialspace=True) for item in row if item.strip()]
+    rows = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True)
+    return [item.strip() for row in rows for item in row if item.strip()]
 
 
 def joined(items: Iterable[str]) -> str:

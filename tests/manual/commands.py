@@ -8,8 +8,9 @@ PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
 OPENING = """\
 # Commands
 
-In a checkout, `python3 manage.py` is `dmap`. A command works on the data folder that [`DMAP_DATA`](settings.md) names, whether
-or not the site is running. It has full clearance, and is audited. A failure prints one line on stderr and exits non-zero.
+In a checkout, `python3 manage.py` is `dmap`. A command works on the folder that [`DMAP_DATA`](settings.md) names,
+whether or not the site is running. It has full clearance, and is audited. A failure prints one line on stderr and
+exits non-zero.
 
 | Command | Does |
 |---|---|

@@ -70,7 +70,7 @@ def test_the_links_into_the_site_open(demo, client_as):
     assert links
     for link in links:
         assert client.get(link).status_code == 200, link
-        drawn = client.get(link.replace("/map/", "/map/marks"))
+        drawn = client.get(link.replace("/map/", "/map/marks") + "&zoom=13&box=-105.1,43.15,-105,43.25")
         assert drawn.status_code == 200, (link, drawn.content)
 
 

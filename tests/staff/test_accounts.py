@@ -67,3 +67,10 @@ def test_the_agency_words_the_use_notice(db, client_as):
         admin.post("/accounts/notice/", {"text": text})
         assert shown in Client().get("/sign-in/").text
     assert len(trail(action="change use notice")) == 2
+
+
+def test_releasing_an_account_that_is_not_locked_gains_no_further_guesses(db, client_as):
+    enrolled(failures=[timezone.now()] * 4)
+    client_as("officer", releases_locks=True).post("/accounts/locked/", {"name": "kim"})
+    give_password("kim", "a fifth wrong guess")
+    assert User.objects.named("kim").state == "locked"

@@ -78,7 +78,8 @@ def locked(request: HttpRequest) -> HttpResponse:
     if not signed_in(request).may_release:
         raise PermissionDenied
     if request.method == "POST":
-        if user := User.objects.named(request.POST.get("name", "").replace("\0", "")):
+        user = User.objects.named(request.POST.get("name", "").replace("\0", ""))
+        if user and user.locked_at:  # else it would clear the count of failures, with no entry in the audit trail
             lockout.release(user, Actor.of(request))
             messages.success(request, f"{user.username} is released.")
         return redirect("staff:locked")

@@ -107,7 +107,7 @@ def preview(seal: Seal, work: Work) -> None:
         removed, counts = _remove_rows(seal, work, rehearse=True)
         work.progress(0.8, "Searching outputs and notes")
         known = Marks.stored(seal=seal.id)
-        found = outputs.find(known, Reach.of(removed, {}))
+        found = outputs.find(known, Reach.of(removed, {}), seal.of)
         cautions = [one.id for one in texts.mentioning(known, Caution)]
         notes = sum(len(texts.mentioning(known, model)) for model in texts.DELETED) - len(cautions)
         counts |= _counted(found) | {"cautions": len(cautions), "notes": notes}
@@ -146,7 +146,7 @@ def carry_out(seal: Seal, work: Work) -> None:
     outputs.stop_readers(known, reach, work)
     work.progress(0.8, "Withdrawing outputs and erasing notes")
     with revisions.writing(work.wait):
-        found = outputs.find(known, reach)
+        found = outputs.find(known, reach, seal.of)
         outputs.withdraw(found, work.run.actor, phrases.day(Agency.current().today))
         _add(seal, _counted(found) | {"tables": 0} | texts.erase(known))
         revisions.raise_data()
@@ -158,8 +158,8 @@ def carry_out(seal: Seal, work: Work) -> None:
     clearing.clear_copies()
     with transaction.atomic():
         Mark.objects.filter(seal=seal.id, lasting=False).delete()
-        seal.status, seal.reach = Seal.Status.DONE, {}
-        seal.save(update_fields=["status", "reach"])
+        seal.status, seal.reach, seal.finished = Seal.Status.DONE, {}, timezone.now()
+        seal.save(update_fields=["status", "reach", "finished"])
         done = ", ".join(f"{count} {name}" for name, count in seal.counts.items() if count)
         audit.log(work.run.actor, "seal", f"seal {seal.id}: {done or 'nothing was stored'}")
 

@@ -8,12 +8,13 @@ from typing import Any, Self
 
 import polars as pl
 from django.core.files.storage import default_storage
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import Max, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.http import QueryDict
 from django.utils import timezone
 
 from dmap.accounts.audit import Actor
+from dmap.accounts.models import AuditEntry
 from dmap.errors import Refusal
 from dmap.imports import files, stored
 from dmap.imports.withholding import searching
@@ -31,9 +32,10 @@ from dmap.sealing import texts
 EXPORTS = ("export", "layer")
 RESULTS = (making.KIND, "study", "geocode")
 TABLES = "tables"
+EXPIRY = "expire records"  # in the audit trail
 LONGEST_WAIT_S = 600
 UNSURE = (
-    "Withdrawn on {day}. It was made while a case or person that is now sealed was stored, and DMAP cannot be sure "
+    "Withdrawn on {day}. A case or person has been sealed since it was made, and DMAP cannot be sure "
     "that it does not list them. Make it again to have it without them."
 )
 SURE = "Withdrawn on {day}, because it mentioned a case or person that is now sealed."
@@ -99,7 +101,7 @@ class Found:
     tables: list[str]
 
 
-def find(marks: Marks, reach: Reach | None) -> Found:
+def find(marks: Marks, reach: Reach | None, of: str) -> Found:
     tables = [name for name in stored.under(TABLES) if _mentions(marks, [name])]
     kept = Run.objects.filter(kind__in=(*EXPORTS, *RESULTS)).exclude(status__in=(Run.Status.WITHDRAWN, *runner.OPEN))
     sure = list(kept.filter(id__in=[run.id for run in texts.mentioning(marks, Run)]))
@@ -110,11 +112,30 @@ def find(marks: Marks, reach: Reach | None) -> Found:
         digest = name.rpartition("/")[2].partition(".")[0]
         sure += kept.annotate(given=Cast("parameters", TextField())).filter(given__contains=f"#{digest}")
     listed = dict.fromkeys(reach.packs() if reach else (), False) | dict.fromkeys(texts.mentioning(marks, Pack), True)
-    return Found(
+    found = Found(
         dict.fromkeys(reach.runs() if reach else (), False) | dict.fromkeys(sure, True),
         {pack: is_sure for pack, is_sure in listed.items() if pack.status != Pack.Status.WITHDRAWN},
         tables,
     )
+    _add_those_of_expired(found, marks, kept, of)
+    return found
+
+
+def _add_those_of_expired(found: Found, marks: Marks, runs: QuerySet[Run], of: str) -> None:
+    """Outputs outlive records that retention has removed. Those leave no `Reach`, so the files are searched."""
+    if not (expired := AuditEntry.objects.filter(action=EXPIRY).aggregate(last=Max("at"))["last"]):
+        return
+
+    def mentions(folder: str) -> bool:  # a pack's PDF says nothing that its other files do not
+        return _mentions(marks, (name for name in stored.under(folder) if not name.endswith((".pdf", ".png"))))
+
+    for run in set(runs.filter(kind__in=_READING_RECORDS, started__lte=expired)) - found.runs.keys():
+        is_opaque = run.kind == making.KIND and run.status == Run.Status.DONE  # it is only a PDF
+        if (is_opaque and (of == "case" or run.sees_persons)) or mentions(_folder(run)):
+            found.runs[run] = False
+    for pack in set(Pack.objects.filter(created__lte=expired)) - found.packs.keys():
+        if pack.status != Pack.Status.WITHDRAWN and mentions(f"packs/{pack.id}"):
+            found.packs[pack] = False
 
 
 def _mentions(marks: Marks, names: Iterable[str | None]) -> bool:

@@ -145,6 +145,8 @@ def apply(work: Work) -> str:
         counts = dict.fromkeys(cutoffs, 0)
         for source, outcome in removed.outcomes.items():
             counts[source.kind] += outcome.removed
+        if any(change.parsed for change in removed.changes):
+            audit.log(work.run.actor, outputs.EXPIRY, f"run {work.run.id}")
         work.progress(0.8, "Removing outputs")
         for what in cutoffs.keys() - set(rules.KINDS):
             counts[what] = _expire(what, cutoffs[what], work.run.actor)

@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from dmap.accounts.audit import Actor
@@ -14,6 +16,8 @@ from dmap.jobs.models import Run
 from dmap.records import coverage
 from dmap.records.models import Batch, Person, Record
 from dmap.records.selection import Selection
+from dmap.reports import making
+from dmap.reports.models import Pack
 from dmap.sealing import retention
 
 
@@ -82,3 +86,19 @@ def test_by_default_only_exports_expire_and_undo_needs_no_original(town, load, d
 def test_a_period_that_is_too_short_or_unclear_is_refused(what, text):
     with pytest.raises(Refusal):
         retention.parse(what, text)
+
+
+def test_a_seal_withdraws_the_outputs_of_a_case_that_has_expired(town, load, dmap, places_of):
+    load(reports(("OLD9901", 35, "THEFT", "100 OAK ST"), ("NEW9902", 5, "THEFT", "102 OAK ST")))
+    listing, innocent = (
+        runner.run_here("export", "Export", Actor.system(), {"selection": selection, "ending": ".csv"})
+        for selection in ("", f"from={ago(10)}")
+    )
+    report = Run.objects.create(kind=making.KIND, status="done", started=timezone.now())
+    pack = Pack.objects.create(ending=ago(30))
+    default_storage.save(f"packs/{pack.id}/list.json", ContentFile('{"rows": [["OLD9901"]]}'))
+    dmap("retention", "--set", "incidents=30d", "--yes", "--apply")
+    assert len(places_of("OLD9901")) == 2
+    dmap("seal", "case", "OLD9901", "--order", "Order 1", "--yes")
+    assert places_of("OLD9901") == {} and Run.objects.get(id=innocent.id).status == "done"
+    assert set(Run.objects.filter(status="withdrawn")) == {listing, report}

@@ -1,6 +1,7 @@
 """Each feature through each interface, on real and generated cities: wall time, peak memory and SQL queries."""
 
 import argparse
+import re
 import time
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -18,7 +19,7 @@ def main(argv):
     parser = argparse.ArgumentParser(prog="dmap bench everything", description=__doc__)
     names = [*cities.REAL, *GENERATED]
     parser.add_argument("--cities", nargs="+", default=names, help=f"{', '.join(names)}, or stopped data folders")
-    parser.add_argument("--only", default="", metavar="WORDS", help="the rows whose feature or interface holds this")
+    parser.add_argument("--only", default="", metavar="REGEX", help="rows to run, such as: study.*page|import")
     parser.add_argument("--minutes", type=float, default=12, help="after which no study is repeated another way")
     parser.add_argument("--longest", type=int, default=60, help="seconds, after which a row is given up")
     parser.add_argument("--load", action="store_true", help="only load the cities, which is done once and kept")
@@ -68,7 +69,7 @@ def _measure(table, seconds):
     for row in features.exports_and_reports():
         table.row(*row)
     # A study is the same run whichever way it is started, so the other ways give way when time is short.
-    kept_s = 20 * len(table.watches)  # for the imports
+    kept_s = 30 * len(table.watches)  # for the imports
     for interface in ("page", "command", "API"):
         for feature, its_interface, how in features.studies():
             if its_interface == interface:
@@ -95,7 +96,7 @@ class Table:
     """In Markdown. The cities take turns, row by row, so that a machine whose speed drifts treats them alike."""
 
     def __init__(self, only):
-        self.only, self.began = only.casefold(), time.perf_counter()
+        self.only, self.began = re.compile(only, re.IGNORECASE), time.perf_counter()
         self.watches, self.faults, self.skipped = {}, [], []
 
     def head(self):
@@ -104,7 +105,7 @@ class Table:
         self._print(*["---"] * (len(named) + 2), growth="---")
 
     def row(self, feature, interface, how, is_needed=False):
-        if not is_needed and self.only not in f"{feature} {interface}".casefold():
+        if not is_needed and not self.only.search(f"{feature} {interface}"):
             return
         figures, growth = {}, ""
         for name, watch in self.watches.items():

@@ -120,7 +120,7 @@ def studies():
         "aoristic": {"layer": "tracts"},
         **dict.fromkeys(("time-logit", "regression", "wsaf"), by_area),
         "risk": {"layer": "tracts", "period": "year"},
-        "forecast": {},
+        "forecast": {"cell": "1000ft"},
         "displacement": {},
     }
     for name, given in own.items():

@@ -62,7 +62,7 @@ def notify() -> int:
     for watch in Watch.objects.filter(seen_through__lt=last).select_related("user"):
         notice = Notice(watch=watch, first_record=watch.seen_through + 1, last_record=last)
         clearance = Clearance(restricted=watch.user.sees_restricted)
-        is_news = watch.user.may_act and news(notice, clearance, agency)
+        is_news = watch.user.is_active and news(notice, clearance, agency)
         with transaction.atomic():  # moving the mark claims these records, should two runs overlap
             if Watch.objects.filter(id=watch.id, seen_through=watch.seen_through).update(seen_through=last) and is_news:
                 notice.message = inbox.send(

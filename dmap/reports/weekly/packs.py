@@ -115,7 +115,7 @@ def publish(pack_id: int, actor: Actor) -> Pack:
 def announce(pack: Pack, actor: Actor, subject: str, role: Role, by_mail: bool) -> None:
     """To the inbox of each user with this role who may open it."""
     for user in User.objects.filter(is_active=True):
-        if user.may_act and user.holds(role) and user.clearance.covers(pack.clearance):
+        if user.holds(role) and user.clearance.covers(pack.clearance):
             inbox.send(user, subject, link(pack), pack.clearance)
     addresses = MailingList.objects.filter(**fields_of(pack.clearance)).values_list("addresses", flat=True).first()
     if by_mail and addresses and mail.is_on():

@@ -105,6 +105,7 @@ services:
     <<: *part
     command: [part, migrate]
     restart: "no"
+    volumes: [*files, *backups, "incoming:/var/lib/dmap/incoming"]
     environment:
       <<: *environment
       DMAP_OWNER_DATABASE_URL: postgresql://dmap_owner:${DMAP_OWNER_PASSWORD:?see docs/deploying.md}@postgres:5432/dmap

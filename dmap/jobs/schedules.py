@@ -6,9 +6,11 @@ from itertools import count
 from zoneinfo import ZoneInfo
 
 from django.db import connection, transaction
+from django.urls import reverse
 
-from dmap.accounts import audit
+from dmap.accounts import audit, inbox
 from dmap.accounts.audit import Actor
+from dmap.accounts.models import Clearance, Role, State, User
 from dmap.agency.models import Agency
 from dmap.jobs import kinds, runner
 from dmap.jobs.models import Schedule
@@ -44,16 +46,20 @@ def set_daily() -> None:
 
 @transaction.atomic
 def start_due(now: datetime) -> None:
-    """One whose last run is still open waits for it."""
+    """One whose last run is still open waits for it. So does one whose owner is locked, which anyone can cause."""
     agency = Agency.current()
     for schedule in Schedule.objects.select_for_update(skip_locked=True):
         if next_due(schedule, agency) > now or (schedule.run and not schedule.run.is_over):
             continue
         name = schedule.user.username if schedule.user else Actor.system().name
         actor = Actor(name, "schedule", schedule.clearance, schedule.user)
-        schedule.since, schedule.fault = now, _fault(schedule)
-        if schedule.fault:
+        fault, waits = _fault(schedule), schedule.user is not None and schedule.user.state == State.LOCKED
+        if waits and fault == schedule.fault:
+            continue
+        schedule.since, schedule.fault = schedule.since if waits else now, fault
+        if fault:
             audit.log(actor, f"start {schedule.kind}", f"schedule {schedule.id}", outcome="denied")
+            _tell_admins(schedule)
         else:
             schedule.run = runner.submit(schedule.kind, schedule.title, actor, schedule.parameters)
         schedule.save()
@@ -64,6 +70,16 @@ def _fault(schedule: Schedule) -> str:
     user, kind = schedule.user, kinds.every_kind().get(schedule.kind)
     if kind is None:
         return "This version of DMAP has no such run."
-    if user and not (user.may_act and user.holds(kind.role) and user.clearance.covers(schedule.clearance)):
+    if user and not user.may_act:
+        return f"The account of {user.username}, who set it, is {user.state}."
+    if user and not (user.holds(kind.role) and user.clearance.covers(schedule.clearance)):
         return f"{user.username}, who set it, no longer has the role or the clearance for it."
     return ""
+
+
+def _tell_admins(schedule: Schedule) -> None:
+    """Its owner may have left, and then nobody would know why it has stopped."""
+    if schedule.user:
+        title = f"A schedule did not start ({schedule.title}). {schedule.fault}"
+        for admin in User.objects.filter(role=Role.ADMIN, is_active=True):
+            inbox.send(admin, title.removesuffix("."), reverse("staff:account", args=[schedule.user.id]), Clearance())

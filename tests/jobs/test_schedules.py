@@ -2,7 +2,7 @@ from datetime import UTC, datetime, time, timedelta
 
 import pytest
 
-from dmap.accounts.models import Clearance, Role, User
+from dmap.accounts.models import Clearance, Message, Role, User
 from dmap.agency.models import Agency
 from dmap.jobs import schedules
 from dmap.jobs.kinds import job
@@ -58,4 +58,15 @@ def test_a_schedule_does_no_more_than_its_owner_still_may(daily, change):
     Schedule.objects.update(sees_restricted=True)
     User.objects.update(**change)
     schedules.start_due(daily.since + timedelta(1))
-    assert not Run.objects.exists() and "no longer has" in Schedule.objects.get().fault
+    assert not Run.objects.exists() and "ann, who set it" in Schedule.objects.get().fault
+
+
+def test_a_turn_waits_for_a_locked_owner_and_admins_are_told_once(daily):
+    User.objects.update(locked_at=daily.since)
+    admin = User.objects.create(username="root", role="admin")
+    for _ in range(2):
+        schedules.start_due(utc("2026-01-01 06:00"))
+    assert not Run.objects.exists() and "is locked" in Message.objects.get(user=admin).title
+    User.objects.update(locked_at=None)
+    schedules.start_due(utc("2026-01-01 06:10"))
+    assert Run.objects.count() == 1 and Schedule.objects.get().fault == ""

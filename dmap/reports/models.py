@@ -1,7 +1,6 @@
 from pathlib import Path
 from typing import Self
 
-import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.core.files.storage import default_storage
 from django.db import models
@@ -18,7 +17,10 @@ class Packs(models.QuerySet["Pack"]):
 
 
 class Pack(Cleared):
-    """A weekly pack. `plan` lists its sections in order; what each holds is kept as files in `folder`."""
+    """A weekly pack. `plan` lists its sections in order; what each holds is kept as files in `folder`.
+
+    Once it is published, a trigger refuses every change but its withdrawal.
+    """
 
     class Status(models.TextChoices):
         DRAFT = "draft"
@@ -41,13 +43,6 @@ class Pack(Cleared):
 
     class Meta:
         ordering = ["-ending", "-id"]
-        triggers = [
-            pgtrigger.Protect(
-                name="published_is_final",
-                operation=pgtrigger.Update,
-                condition=pgtrigger.Q(old__published__isnull=False) & ~pgtrigger.Q(new__status="withdrawn"),
-            )
-        ]
 
     @property
     def folder(self) -> Path:

@@ -28,7 +28,7 @@ def figures(page):
 
 def commit(page):
     page.get_by_role("button", name="Import", exact=True).click()
-    expect(page.get_by_role("link", name="Open the map")).to_be_visible()
+    expect(page.get_by_role("link", name="Upload another file")).to_be_visible()
 
 
 def test_from_an_empty_site_to_a_corrected_month_and_back(empty_site, visit):

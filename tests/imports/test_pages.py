@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from dmap.errors import Refusal
+from dmap.geobase.models import Attributes, Layer
 from dmap.imports import watching
 from dmap.records.models import Batch, Record, Source
 
@@ -104,6 +105,34 @@ def test_undo_and_discard(admin, upload, press, work):
     second = upload(MAY)
     admin.post(second + "discard/")
     assert admin.get(second).status_code == 404
+
+
+def test_an_undone_file_is_previewed_again_with_its_choices(admin, upload, press, work, client_as):
+    url = upload(MAY)
+    press(url, date_order="dmy", keep=["Note"])
+    press(url, commit="")
+    assert admin.post(url + "redo/").status_code == 404
+    admin.post(url + "undo/")
+    work()
+    assert client_as("admin", sees_restricted=True).post(url + "redo/").status_code == 403
+    again = admin.post(url + "redo/").url
+    work()
+    assert not Record.objects.exists()
+    press(again, commit="")
+    record = Record.objects.get(key="7")
+    assert (record.local_date.month, record.extra) == (4, {"Note": "<b>hi</b>"})
+
+
+def test_figures_by_area_are_given_their_layer_and_names_on_the_page(admin, upload, press):
+    Layer.objects.create(kind="areas", name="tracts")
+    table = "name,B25\n1,7\n2,9\n"
+    unnamed = {"file": SimpleUploadedFile("census.csv", table.encode()), "into": "attributes"}
+    assert "these figures describe: beats, tracts." in admin.post("/data/upload/", unnamed).text
+    url = upload(table, into="attributes", name="beats")
+    assert "takes KEY=VALUE" in admin.post(url, {"source_name": "beats", "labels": "Vacant"}).text
+    press(url, labels="B25=Vacant")
+    press(url, commit="")
+    assert Attributes.objects.get(name="1").values == {"Vacant": 7}
 
 
 def test_a_watched_folder_imports_finished_files_only(town, load, work, monkeypatch, tmp_path):

@@ -1,9 +1,11 @@
 """Upload, preview, commit, history and undo."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.paginator import Paginator
 from django.db import transaction
@@ -27,7 +29,7 @@ from dmap.imports.withholding import originals
 from dmap.jobs.views import run_or_404
 from dmap.outputs import kinds
 from dmap.outputs.files import write_table
-from dmap.records.models import Batch
+from dmap.records.models import Batch, Source
 
 SHOWN_REJECTIONS = 10
 PREVIEWS: dict[str, type[kinds.Output]] = {
@@ -87,6 +89,7 @@ def batch_page(request: HttpRequest, batch_id: int) -> HttpResponse:
         audit.log(request, "view import", f"import {batch.id}")
         context["rejections"] = files.rejected(batch, SHOWN_REJECTIONS)["Reason for rejection"].to_list()
     context["report"] = report
+    context["has_records"] = Source.objects.exclude(covered_from=None).exists()
     context["is_ready"] = bool(report.get("finished"))
     context["counts"] = [
         (name, report[name])
@@ -115,6 +118,22 @@ def undo(request: HttpRequest, batch_id: int) -> HttpResponse:
     batch = get_object_or_404(Batch, id=batch_id, status=Batch.Status.LIVE)
     if not jobs.is_busy(batch):
         jobs.start_undo(batch, Actor.of(request))
+    return redirect("imports:batch", batch.id)
+
+
+@allow(Role.ADMIN)
+@require_POST
+def redo(request: HttpRequest, batch_id: int) -> HttpResponse:
+    """Preview an undone import's file as a new upload, with the choices that were made for it."""
+    undone = get_object_or_404(Batch.objects.exclude(original=""), id=batch_id, status=Batch.Status.UNDONE)
+    if not is_readable(request, undone):
+        raise PermissionDenied
+    if undone.is_rewritten:
+        raise Refusal("The original of this file is gone. Download its remaining rows, and upload those.")
+    options, actor = replace(Options(**undone.options), confirmed=False, unseen=False), Actor.of(request)
+    with default_storage.open(files.original(undone)) as original:
+        batch = loading.receive(undone.kind, File(original, undone.file_name), undone.source_name, options, actor)
+    jobs.start_import([batch], actor, commit=False)
     return redirect("imports:batch", batch.id)
 
 
@@ -173,6 +192,7 @@ urlpatterns = [
     path("imports/", history, name="history"),
     path("imports/<int:batch_id>/", batch_page, name="batch"),
     path("imports/<int:batch_id>/undo/", undo, name="undo"),
+    path("imports/<int:batch_id>/redo/", redo, name="redo"),
     path("imports/<int:batch_id>/discard/", discard, name="discard"),
     path("imports/<int:batch_id>/original/", download, {"what": "original"}, name="original"),
     path("imports/<int:batch_id>/rejected/", download, {"what": "rejected"}, name="rejected"),

@@ -8,6 +8,8 @@ from django import forms
 from django.forms import BoundField
 
 from dmap import commands
+from dmap.errors import Refusal
+from dmap.geobase.models import Layer
 from dmap.imports import loading
 from dmap.imports.options import Options
 from dmap.imports.reading import FIELDS, RECORD_KINDS, Layout
@@ -45,7 +47,7 @@ class UploadForm(forms.Form):
         label="Name of a new source or layer",
         required=False,
         max_length=loading.LONGEST_NAME,
-        help_text="Optional. For figures by area, the name of the area layer.",
+        help_text="Optional, such as “dispatch” or “beats”. For figures by area, the name of the area layer.",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -54,6 +56,16 @@ class UploadForm(forms.Form):
         known = [(key, f"{source.name} ({source.kind})") for key, source in self.sources.items()]
         groups = [("More of a source that you have", known), ("Something new", list(KIND_LABELS.items()))]
         self.fields["into"].choices = [("", "Choose…"), *(group for group in groups if group[1])]  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        super().clean()
+        if self.cleaned_data.get("into") != "attributes" or self.cleaned_data.get("name"):
+            return
+        layers = list(Layer.objects.filter(kind="areas").values_list("name", flat=True))
+        if not layers:
+            self.add_error("into", "Import the areas first, and then their figures.")
+        elif len(layers) > 1:
+            self.add_error("name", f"Name the area layer that these figures describe: {', '.join(layers)}.")
 
     def destination(self) -> tuple[str, str, bool]:
         """The kind, the source's name, and whether that source was chosen as one that exists."""
@@ -97,6 +109,12 @@ class ReadingForm(forms.Form):
     year = forms.IntegerField(required=False, min_value=1900, max_value=2200)
     population = forms.ChoiceField(label="Population column", required=False)
     missing = forms.CharField(label="Numbers that mean no data", required=False)
+    labels = forms.CharField(
+        label="Names to show for columns",
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 3}),
+        help_text="COLUMN=Name, one to a line.",
+    )
     keep = forms.MultipleChoiceField(
         label="Other columns to keep, show and filter by", required=False, widget=forms.CheckboxSelectMultiple
     )
@@ -131,7 +149,7 @@ class ReadingForm(forms.Form):
         kind = self.batch.kind
         if kind in RECORD_KINDS:
             return ["crs", "date_order", "times", "where", "as_of", "replace_from", "replace_to", "keep"]
-        others = {"attributes": ["year", "population", "missing"], "persons": ["date_order", "as_of", "keep"]}
+        others = {"attributes": ["year", "population", "missing", "labels"], "persons": ["date_order", "as_of", "keep"]}
         return ["where", *others.get(kind, ["crs", "keep"])]
 
     def _initial(self) -> dict[str, Any]:
@@ -143,8 +161,16 @@ class ReadingForm(forms.Form):
             **{name: getattr(options, name) for name in ("year", "population")},
             "source_name": self.batch.source_name,
             "missing": ",".join(layout.missing),
+            "labels": "\r\n".join(f"{column}={label}" for column, label in options.labels.items()),
             "where": "\r\n".join(f"{column}={commands.joined(values)}" for column, values in layout.where.items()),
         }
+
+    def clean_labels(self) -> dict[str, Any]:
+        try:
+            pairs = commands.pairs("Each line", filter(str.strip, self.cleaned_data["labels"].splitlines()))
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
+        return pairs.dict()
 
     def clean(self) -> None:
         super().clean()

@@ -78,10 +78,16 @@ def _steps(agency: Agency, layers: set[str], has_records: bool) -> list[Step]:
         "boundary" in layers,
     )
     addresses = Step(
-        "Import addresses or streets",
-        "Records without coordinates are located against them. Streets also draw the base map.",
+        "Import address points",
+        "They place each record at its building, and let officers search for any address.",
         upload("addresses"),
-        bool(layers & {"addresses", "streets", "parcels"}),
+        bool(layers & {"addresses", "parcels"}),
+    )
+    streets = Step(
+        "Import streets",
+        "They place intersections and blocks, and draw the base map.",
+        upload("streets"),
+        "streets" in layers,
     )
     areas = Step(
         "Import areas", "Beats, districts or tracts, for counts and rates.", upload("areas"), "areas" in layers
@@ -99,7 +105,7 @@ def _steps(agency: Agency, layers: set[str], has_records: bool) -> list[Step]:
         reverse("imports:categories"),
         has_records and 2 * Code.objects.filter(reviewed=True).count() >= Code.objects.count(),  # new ones keep coming
     )
-    return [zone, boundary, addresses, areas, records, codes]
+    return [zone, boundary, addresses, streets, areas, records, codes]
 
 
 def _layers() -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ from dmap.accounts.models import Clearance
 from dmap.locations import corrections
 from dmap.locations.matching import Matcher
 from dmap.locations.models import PRECISIONS, Correction, Location
+from dmap.locations.store import with_ids
 from dmap.outputs import maps
 from dmap.records import counting
 from dmap.records.models import Record
@@ -130,11 +131,14 @@ def _by_text(rows: pl.DataFrame, listed: list[str]) -> pl.DataFrame:
     return grouped.sort("records", "text", descending=[True, False])
 
 
-def may_see(matcher: Matcher, clearance: Clearance, correction: Correction) -> bool:
+def may_see(matcher: Matcher, clearance: Clearance, listed: list[Correction]) -> list[Correction]:
     """An alias or a town's name is part of the geobase. Any other ruling quotes the records that hold its text."""
-    if correction.kind in Correction.ON_NAMES:
-        return True
-    return _records(rulings.covered_by(matcher.rulings, correction.text), clearance).exists()
+    covered = rulings.covered_by_each(
+        matcher.rulings, {one.text for one in listed if one.kind not in Correction.ON_NAMES}
+    )
+    ids = pl.Series([id_ for its in covered.values() for id_ in its], dtype=pl.Int32)
+    seen = set(_records(with_ids(ids), clearance).values_list("location", flat=True).distinct())
+    return [one for one in listed if one.kind in Correction.ON_NAMES or not seen.isdisjoint(covered[one.text])]
 
 
 def detail(matcher: Matcher, clearance: Clearance, text: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Making and undoing rulings. One is saved at once, and reaches the stored locations as soon as they are free."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -123,12 +124,19 @@ def described(correction: Correction) -> str:
 
 def covered_by(rulings: Rulings, text: str) -> QuerySet[Location]:
     """The stored locations that a ruling on this text speaks for, unless they have a closer one."""
-    forms = {text, rulings.forms(text)[0]}
+    return with_ids(pl.Series(covered_by_each(rulings, {text})[text], dtype=pl.Int32))
+
+
+def covered_by_each(rulings: Rulings, ruled: set[str]) -> dict[str, list[int]]:
+    """For each text, the ids of those locations."""
     # Units and towns are written in many ways, and come after the part that all the texts share.
-    stem = text if "(" in text else rulings.forms(text)[-1].partition(",")[0]
-    near = bulk.read(texts.beginning_with(stem).values_list("id", "address"), {"id": pl.Int32, "address": pl.String})
-    covered = [address for address in near["address"].unique() if not forms.isdisjoint(rulings.forms(address))]
-    return with_ids(near["id"].filter(near["address"].is_in(covered)))
+    stems = [text if "(" in text else rulings.forms(text)[-1].partition(",")[0] for text in ruled]
+    near = bulk.read(texts.beginning_with(*stems).values_list("id", "address"), {"id": pl.Int32, "address": pl.String})
+    by_form: dict[str, set[int]] = defaultdict(set)
+    for address, ids in near.group_by("address").agg("id").iter_rows():
+        for form in rulings.forms(address):
+            by_form[form].update(ids)
+    return {text: sorted(by_form[text] | by_form[rulings.forms(text)[0]]) for text in ruled}
 
 
 def apply_soon(actor: Actor) -> Run | None:

@@ -57,6 +57,8 @@ def containing(text: str) -> QuerySet[Location]:
     return with_ids(rows["id"].filter(rows["letters"].str.contains(squashed(pl.Series([text]))[0], literal=True)))
 
 
-def beginning_with(text: str) -> QuerySet[Location]:
-    rows = _index.rows()
-    return with_ids(rows["id"].filter(rows["letters"].str.starts_with(squashed(pl.Series([text]))[0])))
+def beginning_with(*texts: str) -> QuerySet[Location]:
+    """With any of them."""
+    rows, starts = _index.rows(), squashed(pl.Series(texts, dtype=pl.String))
+    begins = pl.any_horizontal(pl.lit(False), *(pl.col("letters").str.starts_with(start) for start in starts))
+    return with_ids(rows.filter(begins)["id"])

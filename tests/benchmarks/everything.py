@@ -27,7 +27,8 @@ def main(argv):
     folders = {}
     for name in options.cities:
         try:
-            folders[Path(name).name] = cities.settled(_folder(name))
+            visiting.within(folder := cities.settled(_folder(name)), compile_loops=[])
+            folders[Path(name).name] = folder
         except Exception as error:
             print(f"{name} is left out: {_said(error)}")
     if options.load:

@@ -25,6 +25,7 @@ from dmap.outputs import tiles
 from dmap.records import ahead, categories, coverage
 from dmap.records.models import Person, Record
 from dmap.records.selection import Selection
+from dmap.studies import declared
 from tests.benchmarks.counted import statements
 from tests.signing_in import session_cookie, sign_in_client
 
@@ -108,6 +109,13 @@ def queries(name, secret, pairs):
                 client.get(path, headers={"Authorization": f"Bearer {secret}"} if path.startswith("/api/") else {})
         counts.append(len(sent))
     return counts
+
+
+def compile_loops():
+    """What a worker does at its first start, which should not be timed with everything else."""
+    for study in declared.STUDIES.values():
+        if study.warm:
+            study.warm()
 
 
 def forget():

@@ -108,7 +108,8 @@ def history(request: HttpRequest) -> HttpResponse:
     audit.log(request, "list corrections")
     listed = Paginator(Correction.objects.order_by("-id"), 50).get_page(request.GET.get("page"))
     held = {one.id for kind in (None, *Correction.ON_NAMES) for one in corrections.holding(kind).values()}
-    shown = [one for one in listed if one.who == user.username or queue.may_see(matcher, user.clearance, one)]
+    seen = queue.may_see(matcher, user.clearance, list(listed))
+    shown = [one for one in listed if one.who == user.username or one in seen]
     return render(request, "review/corrections.html", {"page": listed, "shown": shown, "held": held, **_backlog()})
 
 

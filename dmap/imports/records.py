@@ -64,6 +64,11 @@ def add(
             f"This would remove {outcome.removed:,} of the {in_range:,} records from {batch.replaces_from} to "
             f"{batch.replaces_to}. Check that the file covers that whole range."
         )
+    if outcome.removed and (unread := report.rejected - report.withheld):
+        report.doubts.append(
+            f"This would remove {outcome.removed:,} stored records, and {unread:,} of the file's rows were rejected. "
+            "A record whose row was rejected is removed as if the file had left it out, so mend those rows first."
+        )
     if outcome.added and (twin := _read_otherwise(source, batch)):
         report.doubts.append(
             f"This same file is import {twin.id}, where it was read in another way, so {outcome.added:,} of its "

@@ -22,7 +22,8 @@ class SettingsForm(forms.ModelForm):
         model = Agency
         fields = ["name", "timezone", "units", "date_order", "forecasts_off"]
         labels = {"name": "Agency's name", "date_order": "Dates that could be read either way"}
-        widgets = {"timezone": forms.TextInput(attrs={"list": "zones", "placeholder": "America/Chicago"})}
+        widgets = {"timezone": forms.TextInput(attrs={"list": "zones"})}
+        help_texts = {"timezone": "Such as America/Chicago."}
 
     def clean_timezone(self) -> str:
         typed = self.cleaned_data["timezone"]

@@ -1,5 +1,6 @@
 """What an admin looks at to judge whether a file is being read rightly. It is dropped once the file is imported."""
 
+import json
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -76,6 +77,9 @@ def _moment(instant: datetime | None, precision: str, zone: ZoneInfo) -> str:
 
 def _of_others(sample: pl.DataFrame) -> dict[str, kinds.Output]:
     internal = ("wkb", "row", "kind", "key", "fingerprint", "identity", "ordinal", "location_id")
+    if "values" in sample.columns:  # an attribute table's figures, as JSON
+        figures = pl.DataFrame([json.loads(text) for text in sample["values"]], infer_schema_length=None)
+        sample = sample.drop("values", *figures.columns, strict=False).hstack(figures)
     filled = [column.name for column in sample if column.name not in internal and column.count()]
     table = sample.head(ROWS).select(pl.col(filled).cast(pl.String).str.slice(0, 120))
     shown: dict[str, kinds.Output] = {"rows": kinds.Table("rows", "Some rows, as read", table)} if filled else {}

@@ -85,6 +85,10 @@ def records(request: HttpRequest) -> HttpResponse:
 
     With `other`, those of the period compared with. With `rows`, as a table.
     """
+    return _records(request)
+
+
+def _records(request: HttpRequest) -> HttpResponse:
     choice = Choice.parse(request.GET, signed_in(request).clearance)
     if "other" in request.GET and choice.other:
         choice = replace(choice, selection=choice.other, other=None, measure="count")
@@ -103,7 +107,7 @@ def table(request: HttpRequest) -> HttpResponse:
     """The figures of a view that counts by some unit, highest first."""
     choice = _audited_choice(request)
     if choice.show not in described.UNITS:
-        return records(request)
+        return _records(request)
     units = described.UNITS[choice.show](choice)
     rows, _ = units.figures()
     paged = Paginator(range(len(rows)), FIGURES_PER_PAGE).get_page(request.GET.get("page"))

@@ -38,7 +38,8 @@ def test_lock_file_meets_pyproject_and_names_no_address(lock, wanted):
 def test_wheel_holds_every_file_that_the_site_needs():
     packed = {file.distribution_path for file in WheelBuilder(str(ROOT)).recurse_included_files()}
     needed = set()
-    for name, prefix in {"analysis": "", "dmap": "", "geocoding": "", "static": "dmap/", "templates": "dmap/"}.items():
+    for name in ("analysis", "dmap", "geocoding", "docs", "static", "templates"):
+        prefix = "dmap/" if name in ("docs", "static", "templates") else ""
         files = [path for path in (ROOT / name).rglob("*") if path.is_file() and "__pycache__" not in path.parts]
         needed |= {f"{prefix}{path.relative_to(ROOT)}" for path in files}
     assert packed == needed

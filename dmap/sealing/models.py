@@ -18,7 +18,7 @@ class Seal(models.Model):
     who = models.TextField()
     created = models.DateTimeField(auto_now_add=True)
     ordered = models.DateTimeField(null=True)
-    finished = models.DateTimeField(null=True)
+    finished = models.DateTimeField(null=True)  # for the first time, since a restore can repeat it
     run = models.ForeignKey(Run, models.SET_NULL, null=True)  # the latest that worked on it
     counts = models.JSONField(default=dict)  # of what went or would go, by `orders.COUNTS`
     listed = models.JSONField(default=dict)  # for the preview, the ids of those things

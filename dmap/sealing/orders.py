@@ -158,7 +158,7 @@ def carry_out(seal: Seal, work: Work) -> None:
     clearing.clear_copies()
     with transaction.atomic():
         Mark.objects.filter(seal=seal.id, lasting=False).delete()
-        seal.status, seal.reach, seal.finished = Seal.Status.DONE, {}, timezone.now()
+        seal.status, seal.reach, seal.finished = Seal.Status.DONE, {}, seal.finished or timezone.now()
         seal.save(update_fields=["status", "reach", "finished"])
         done = ", ".join(f"{count} {name}" for name, count in seal.counts.items() if count)
         audit.log(work.run.actor, "seal", f"seal {seal.id}: {done or 'nothing was stored'}")

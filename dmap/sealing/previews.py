@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass
 
+from django.utils import timezone
+
 from dmap import phrases
 from dmap.accounts.models import FULL_CLEARANCE
+from dmap.agency.filters import local
+from dmap.agency.models import Agency
 from dmap.imports.staging import NO_ID
 from dmap.jobs.models import Run
 from dmap.lookup.models import Caution
 from dmap.records import categories
 from dmap.records.models import Batch, Person, Record
 from dmap.reports.models import Pack
+from dmap.sealing import copies
 from dmap.sealing.models import Seal
 
 MOST_SHOWN = 200
@@ -58,7 +63,14 @@ def listings(seal: Seal) -> list[Listing]:
         Listing(title, headings, read(ids[:MOST_SHOWN]), len(ids))
         for name, (title, headings, read) in sections.items()
         if (ids := seal.listed.get(name))
-    ]
+    ] + _backups(seal)
+
+
+def _backups(seal: Seal) -> list[Listing]:
+    agency, found = Agency.current(), copies.before(seal.finished or timezone.now())
+    title = "Backups that may hold the data. Make a new one after the seal, and destroy these as the order requires"
+    rows: list[tuple[object, ...]] = [(local(taken, agency), where) for taken, where in found[:MOST_SHOWN]]
+    return [Listing(title, ("Taken", "File"), rows, len(found))] if found else []
 
 
 def _records(ids: list) -> list[tuple[object, ...]]:

@@ -68,7 +68,9 @@ def seal(request: HttpRequest, seal_id: int) -> HttpResponse:
             except Refusal as refusal:
                 form.add_error("reference", str(refusal))
         audit.log(actor, "view seal preview", f"seal {found.id}")
-        context |= {"form": form, "listings": previews.listings(found)}
+        context["form"] = form
+    if "form" in context or found.status == Seal.Status.DONE:
+        context["listings"] = previews.listings(found)
     return render(request, "sealing/seal.html", context | {"tally": orders.tally(found)})
 
 

@@ -15,6 +15,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.test import override_settings
 from django.urls import reverse
+from django.utils import timezone
 
 from dmap.accounts import audit, inbox
 from dmap.accounts.audit import Actor
@@ -27,9 +28,10 @@ from dmap.jobs.models import Run
 from dmap.lookup.models import Caution
 from dmap.records.models import Batch, Person, Record, Source
 from dmap.reports.models import Pack
-from dmap.sealing import clearing, outputs
+from dmap.sealing import clearing, copies, outputs
 from dmap.sealing.models import Seal
 from dmap.studies.areas import uploads
+from tests.backups.conftest import written
 from tests.sealing.conftest import stored_files
 
 MAY = """Case Number,Date,Offense,Address,Note,Victim Phone
@@ -236,3 +238,22 @@ def test_rows_that_only_resemble_a_sealed_case_stay(town, load, dmap):
     assert sorted(Record.objects.values_list("kind", "key")) == [("calls", "102"), ("incidents", "1020")]
     dmap("undo", Batch.objects.filter(kind="incidents").first().id)  # it has no rows left
     assert visible() == ["1020"]
+
+
+def test_a_seal_names_the_backups_that_it_does_not_reach(db, dmap, client_as, tmp_path, monkeypatch):
+    monkeypatch.setenv("DMAP_BACKUPS", str(tmp_path))
+    admin = client_as("admin", sees_restricted=True, sees_persons=True)
+    upgrade = written(tmp_path / "before-upgrade-1.dmap", taken="2020-01-01T00:00:00+00:00")
+    dmap("backup", tmp_path / "monday")
+    under_way = Run.objects.create(kind="backup", status="running", started=timezone.now())
+    assert str(upgrade) in dmap(*SEAL_CASE)
+    dmap("backup", tmp_path / "after.dmap")
+
+    def listed():
+        (listing,) = admin.get(Seal.objects.get().get_absolute_url()).context["listings"]
+        return [where for _, where in listing.rows]
+
+    assert listed() == [str(upgrade), str(tmp_path / "monday"), copies.UNDER_WAY]
+    under_way.delete()
+    dmap("backup", tmp_path / "monday")
+    assert listed() == [str(upgrade)]

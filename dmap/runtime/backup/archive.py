@@ -19,6 +19,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -59,6 +60,15 @@ def format_of(file: BinaryIO) -> int | None:
     """None if it is not a backup."""
     found = _BEGINNING.match(os.pread(file.fileno(), 100, 0))
     return int(found[1]) if found else None
+
+
+def taken(path: Path) -> datetime | None:
+    """Without the checks of `Reader`, which read the whole file. None if no backup can be read there."""
+    try:
+        with zipfile.ZipFile(path) as backup:
+            return datetime.fromisoformat(json.loads(backup.read(MANIFEST))["taken"])
+    except (OSError, zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError):
+        return None
 
 
 class Writer:

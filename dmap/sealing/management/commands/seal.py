@@ -51,11 +51,7 @@ class Command(commands.Command):
                 return
             orders.start(seal, actor, runner.run_here)
             self.stdout.write(f"{subject.label}. {subject.detail}")
-            for listing in previews.listings(seal):
-                rows = ["  ".join(map(str, row)) for row in listing.rows] + [
-                    f"and {listing.more:,} more"
-                ] * listing.more
-                self.stdout.write("\n  ".join([f"{listing.title}:", *rows[: previews.MOST_SHOWN + 1]]))
+            self._list(seal)
             self._tally("In all:", seal)
             self.stdout.write("Nothing is sealed yet. To go ahead, add --order REFERENCE --yes.")
         finally:
@@ -64,6 +60,13 @@ class Command(commands.Command):
     def _carry_out(self, seal: Seal, actor: Actor) -> None:
         orders.start(seal, actor, runner.run_here)
         self._tally(f"Seal {seal.id} is done. Earlier backups still hold the data.", seal)
+        self._list(seal)
+
+    def _list(self, seal: Seal) -> None:
+        for listing in previews.listings(seal):
+            rows = ["  ".join(map(str, row)) for row in listing.rows]
+            more = [f"and {listing.more:,} more"] if listing.more else []
+            self.stdout.write("\n  ".join([f"{listing.title}:", *rows, *more]))
 
     def _tally(self, heading: str, seal: Seal) -> None:
         lines = [f"{label}: {count:,}" for label, count in orders.tally(seal)]

@@ -22,6 +22,7 @@ from dmap import __version__, schema
 from dmap.accounts import audit
 from dmap.accounts.audit import Actor
 from dmap.backups import safety, staged
+from dmap.backups.closures import Closures
 from dmap.errors import Refusal
 from dmap.jobs import runner
 from dmap.jobs.models import Run
@@ -109,6 +110,7 @@ def _require_solitude(site_role: str) -> None:
 def _rebuild_database(backup: Reader, say: Say) -> None:
     database, manifest = connection.connection, backup.manifest
     database.execute(tables.SETTINGS)
+    closures = Closures.of(database)
     say("Making the tables")
     tables.drop(database)
     schema.replay(set(manifest.migrations))
@@ -126,6 +128,9 @@ def _rebuild_database(backup: Reader, say: Say) -> None:
     schema.migrate()
     _end_runs(manifest)
     audit.log(Actor.system(), "restore", f"backup of {manifest.taken}, sha256 {backup.sha256}", text=str(backup.path))
+    if kept := closures.put_back(database):
+        say(f"Keeping what was closed since the backup ({kept})")
+        audit.log(Actor.system(), "keep closed", kept)
 
 
 def _end_runs(manifest: Manifest) -> None:

@@ -12,17 +12,20 @@ from django.conf import settings
 from django.contrib.auth import authenticate
 from django.core.cache import cache
 from django.db import DatabaseError, connection, connections
+from django.utils import timezone
 
 from dmap import schema
 from dmap.accounts.audit import Actor
-from dmap.accounts.models import AuditEntry
-from dmap.backups import restoring, source, staged
+from dmap.accounts.models import AuditEntry, User
+from dmap.api import tokens
+from dmap.api.models import Token
+from dmap.backups import closures, restoring, source, staged
 from dmap.errors import Refusal
 from dmap.jobs import runner
 from dmap.jobs.kinds import Work
 from dmap.jobs.models import Run
 from dmap.locations.models import Correction
-from dmap.records.models import Batch
+from dmap.records.models import Batch, Record
 from dmap.runtime import folder
 from dmap.runtime.backup import archive, staging, tables, taking
 from tests.backups.conftest import contents, rows, schema_of, written
@@ -153,6 +156,25 @@ def test_backup_during_an_import_replaces_later_data_and_works_on(
     assert exported("id", "address", "category") == may
     with archive.opened(max(source.usual_folder().glob("before-restore-*"))) as kept:
         assert kept.manifest.tables["records_record"].rows == len(later[0]["records_record"]) == 4
+
+
+def test_replacing_the_data_with_a_backup_reopens_no_seal_token_or_account(town, load, dmap, restore, tmp_path):
+    cases = "Case Number,Date,Offense,Address\n" + "".join(f"{n},2026-05-01 10:00,THEFT,100 OAK ST\n" for n in (71, 72))
+    load(cases)
+    dmap("user", "add", "ann", "--role", "analyst")
+    Token.objects.create(user=User.objects.get(), digest="d", scopes=[], per_minute=1, expires=timezone.now())
+    dmap("backup", tmp_path / "file")
+    dmap("seal", "case", "71", "--order", "Order 1", "--yes")
+    tokens.revoke(Token.objects.get(), Actor.system())
+    dmap("user", "disable", "ann")
+
+    restore(tmp_path / "file", replace=True)
+    assert Token.objects.get().state == "revoked" and User.objects.get().state == "disabled"
+    assert closures.has_unfinished_seal()
+    said = dmap("seal", "finish")
+    assert str(tmp_path / "file") in said and "before-restore" not in said  # only the first holds the case
+    assert "Sealed\tOrder 1" in dmap("seal", "list") and load(cases)["rejected"] == 1
+    assert list(Record.objects.values_list("key", flat=True)) == ["72"]
 
 
 def test_a_mistyped_data_folder_does_not_overwrite_last_nights_backup(db, dmap, tmp_path):

@@ -5,10 +5,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from django.core.management import call_command
+
 from dmap import commands
 from dmap.agency.filters import local
 from dmap.agency.models import Agency
-from dmap.backups import restoring
+from dmap.backups import closures, restoring
 from dmap.runtime.backup import archive
 from dmap.runtime.services import Services
 
@@ -35,5 +37,8 @@ class Command(commands.Command):
                 restoring.restore(backup, owner_url, replace, lambda stage: self.stderr.write(stage, str))
                 self.stdout.write(
                     f"Restored the backup of {local(taken, Agency.current())} into {services.folder}\n"
-                    "Everyone must sign in again. Repeat any later sealing, and any closing of accounts or tokens."
+                    "Everyone must sign in again. Accounts have the passwords, roles and clearances of that time.\n"
+                    "Check that later seals are in `dmap seal list`, and that closed accounts and tokens are closed."
                 )
+                if closures.has_unfinished_seal():
+                    call_command("seal", "finish", stdout=self.stdout)

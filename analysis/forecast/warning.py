@@ -26,6 +26,14 @@ def quiet(forecast: NDArray, before: NDArray, patrolled: int) -> NDArray:
     return (before == 0) & (scores.flagged(forecast, patrolled) == 0)
 
 
+def has_history(history: History) -> NDArray:
+    """[period, cell], through the period to come: whether any record came before it. Other cells are only ever tied."""
+    seen = np.zeros((len(history.counts) + 1, history.counts.shape[1]), bool)
+    for counts in (history.counts, *history.leading.values()):
+        seen[1:] |= counts > 0
+    return np.logical_or.accumulate(seen)
+
+
 @dataclass(frozen=True)
 class Rise:
     series: str  # a leading indicator, or "" for what is forecast

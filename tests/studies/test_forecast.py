@@ -90,7 +90,7 @@ def test_what_cannot_be_forecast_gets_a_message(load):
     load(thefts(date(2022, 1, 1), date(2024, 7, 1), skip=["2023-03"]), beats=True)
     refused = {
         "period=month": "gap in the data.* 1 Mar 2023 to 31 Mar 2023.*from=2023-04-01",
-        "from=2023-04-01": "Too little history.* 27 whole months, and has 15.*by week",
+        "from=2023-04-01 period=month": "Too little history.* 27 whole months, and has 15.*by week",
         "holdout=2023-01..2023-02": "Too little history.* before the holdout, and has 12",
         "holdout=2030-01..2030-12": "No whole month",
         "holdout=2024-13..2024-14": "not a range of months",
@@ -105,7 +105,7 @@ def test_what_cannot_be_forecast_gets_a_message(load):
             forecast(*settings.split())
     assert not Issued.objects.exists()
 
-    weekly = forecast(*QUICK, "from=2023-04-01", "period=week")
+    weekly = forecast(*QUICK, "from=2023-04-01")  # too short for months
     assert weekly.findings.figures["history"] == ["2023-04-03", "2024-06-24"]  # Mondays
     assert weekly.findings.figures["expected"] == approx(70, rel=0.02)
 
@@ -129,3 +129,12 @@ def test_the_demo_by_default_takes_calls_from_the_public_and_shows_who_lives_the
     residents = {row["figure"]: row for row in found.find(Table, "residents").frame.to_dicts()}
     assert 5 < residents["Poverty Rate"]["whole_area"] < 30  # drawn around 15
     assert 100 / 2.7 < residents["Households, per 100 residents"]["whole_area"] < 100 / 2.1
+
+
+def test_records_at_one_point_raise_no_flare_up(load):
+    days = [date(2024, 1, 1) + timedelta(at) for at in range(210)]
+    rows = [f"{day}-{number},{day},THEFT,-87.71,41.81" for day in days for number in range(5)]
+    load("\n".join(["id,date,offense,lon,lat", *rows]), beats=True)
+    found = forecast(*QUICK)
+    assert found.find(Table, "flare_ups").frame.is_empty()
+    assert "No quiet cell stands out as likely to flare up." in found.findings.says

@@ -35,6 +35,7 @@ class Flags:
     def of(cls, outcome: Outcome, read: Read) -> "Flags":
         forecasts, counts = outcome.backtest.forecasts, outcome.history.counts
         quiet = warning.quiet(forecasts["default"], np.vstack([outcome.before, counts[-1]]), outcome.patrolled)
+        quiet &= warning.has_history(outcome.history)[[*outcome.timeline.holdout, -1]]
         wanted = min(max(outcome.patrolled, 3), MOST_FLARE_UPS)
         patrol = warning.highest(outcome.coming(), outcome.patrolled)
         flare_ups = warning.highest(outcome.coming(), wanted, quiet[-1])

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -15,11 +16,13 @@ from django.http import QueryDict
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
+from dmap.errors import Refusal
 from dmap.records import categories
 from dmap.records.coverage import Span
 from dmap.records.fields import Texts
 from dmap.records.selection import Selection
 from dmap.studies import places, recent
+from dmap.studies.declared.forecast import timeline
 from dmap.studies.forecast_models import Followed, Issued
 from dmap.studies.forms import Choice, as_invalid
 
@@ -73,6 +76,7 @@ class Form(recent.PublicCallsForm):
 
     def __init__(self, query: QueryDict, *, clearance: Clearance) -> None:
         super().__init__(query, clearance=clearance)
+        self._chooses_period = not query.get("period") and not query.get("holdout")
         self.fields["from"].help_text = "Of the history to learn from. Best left blank."
         self.fields["to"].help_text = "Blank: the latest complete data."
 
@@ -84,6 +88,9 @@ class Form(recent.PublicCallsForm):
         super().clean()
         if not self.errors and self.cleaned_data["records"] not in KINDS:
             raise forms.ValidationError("Only calls and incidents are forecast: arrests show where officers were sent.")
+        if self._chooses_period and not self.errors:
+            with suppress(Refusal):  # the run says what the data lacks
+                self.data["period"] = self.cleaned_data["period"] = timeline.suited_unit(self.selection())  # type: ignore[index]
 
     def clean_leading(self) -> tuple[str, ...]:
         names = self.cleaned_data["leading"]

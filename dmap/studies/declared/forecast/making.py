@@ -122,6 +122,7 @@ def _warnings(outcome: Outcome, flags: Flags, noun: str, ground: str) -> list[st
     top = "; ".join(
         f"no. {row['number']}, around {row['around']} ({row['expected']:.1f})"
         for row in flags.patrol_rows.head(NAMED).to_dicts()
+        if row["number"] == 1 or round(row["expected"], 1)
     )
     flares = ". ".join(
         f"{row['letter']}, around {row['around']}: {row['reasons']}" for row in flags.flare_rows.head(NAMED).to_dicts()

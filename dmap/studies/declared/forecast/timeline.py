@@ -92,6 +92,13 @@ def of(selection: Selection, values: Mapping[str, Any]) -> Timeline:
     return timeline
 
 
+def suited_unit(selection: Selection) -> str:
+    """Months, unless the history is long enough only in weeks."""
+    spans = _sound(selection)
+    months, weeks = (len(_edges(spans[0][0], spans[-1][1], unit)) - 2 for unit in ("month", "week"))
+    return "week" if months < LEAST_TRAINING + LEAST_HOLDOUT <= weeks else "month"
+
+
 def is_live(selection: Selection, timeline: Timeline) -> bool:
     """Whether the period to come has yet to be complete in the data, so that nobody can have tuned to it."""
     through = coverage.of(selection).through

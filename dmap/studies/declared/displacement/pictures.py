@@ -35,10 +35,11 @@ def pins(found: Evaluation) -> Map:
     if found.before.days != found.after.days:
         notes.append("The periods differ in length, and these counts are not scaled.")
     if (most := max(each.height for each in points.values())) > MOST_PINS:
-        notes.append(f"Each side shows its {MOST_PINS} busiest places.")
+        notes.append(f"Each side shows at most {MOST_PINS:,} places: the busiest, with ties drawn by lot.")
     panels, unit = {}, f"{NOUNS[found.everywhere.records].capitalize()} at one place"
     for side, period in sides.items():
-        drawn = points[side].sort("drawn", "location", descending=True).head(MOST_PINS)
+        # Locations are numbered in the order of a file, so breaking ties by number would empty one part of the map.
+        drawn = points[side].sort("drawn", pl.col("location").hash(0), descending=True).head(MOST_PINS)
         names = places.names(drawn["location"])
         given = [maps.Point(lon, lat, names[at]) for lon, lat, at in drawn.select("lon", "lat", "location").iter_rows()]
         if most <= MOST_SIZED:

@@ -25,10 +25,12 @@ def test_a_new_installation_shows_the_checklist_and_ticks_it_off(db, client_as, 
     admin = client_as("admin")
     page = admin.get("/", follow=True)
     assert "From here to your first map" in page.text
-    assert done(page) == [False] * 7
+    assert done(page) == [False] * 8
     assert {admin.get(step.link, follow=True).status_code for step in page.context["steps"]} == {200}
     load_codes(tmp_path, ["THEFT"])
-    assert done(status(admin)) == [True, False, False, False, False, True, False]
+    assert done(status(admin)) == [True, False, False, False, False, True, False, False]
+    admin.post(reverse("backups:backups"), {"is_on": "on", "at": "03:00", "folder": tmp_path, "keep": 7})
+    assert done(status(admin))[-1]
     assert status(client_as("analyst")).status_code == 403
 
 

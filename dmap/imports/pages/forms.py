@@ -141,7 +141,7 @@ class ReadingForm(forms.Form):
             count = len(taken) + 1 if field.name in JOINED else max(len(taken), 1)
             self.slots[field.name] = [f"column-{field.name}-{number}" for number in range(count)]
             for number, slot in enumerate(self.slots[field.name]):
-                label = field.label + (f", column {number + 1}" if number else "")
+                label = field.label + (f" ({number + 1})" if number else "")
                 self.fields[slot] = forms.ChoiceField(label=label, required=False, choices=[("", "None"), *columns])
                 self.initial[slot] = taken[number] if number < len(taken) else ""
 

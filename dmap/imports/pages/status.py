@@ -21,6 +21,7 @@ from dmap.geobase.models import Address, Area, Attributes, Feature, Jurisdiction
 from dmap.imports import health, watching
 from dmap.imports.pages.batches import is_readable
 from dmap.imports.reading import RECORD_KINDS
+from dmap.jobs.models import Schedule
 from dmap.records import coverage
 from dmap.records.fields import Day
 from dmap.records.models import Batch, Code, Person, Source
@@ -105,7 +106,13 @@ def _steps(agency: Agency, layers: set[str], has_records: bool) -> list[Step]:
         reverse("imports:categories"),
         has_records and 2 * Code.objects.filter(reviewed=True).count() >= Code.objects.count(),  # new ones keep coming
     )
-    return [zone, boundary, addresses, streets, areas, records, codes]
+    backup = Step(
+        "Turn on the daily backup",
+        "Corrections, cautions and the audit trail exist nowhere else.",
+        reverse("backups:backups"),
+        Schedule.objects.filter(kind="backup").exists(),
+    )
+    return [zone, boundary, addresses, streets, areas, records, codes, backup]
 
 
 def _layers() -> list[dict[str, Any]]:

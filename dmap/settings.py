@@ -30,7 +30,6 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_htmx",
     "leaflet",
-    "pgtrigger",
     "dmap.agency",
     "dmap.accounts",
     "dmap.jobs",

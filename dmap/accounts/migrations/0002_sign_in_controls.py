@@ -5,10 +5,8 @@ import django.contrib.postgres.indexes
 import django.db.models.functions.text
 import django.utils.timezone
 import dmap.accounts.models
-import pgtrigger.migrations
 from django.db import migrations, models
 
-# In plain SQL, because any role can switch off one of pgtrigger's triggers by setting `pgtrigger.ignore`.
 APPEND_ONLY = """
 CREATE FUNCTION refuse_audit_change() RETURNS trigger LANGUAGE plpgsql AS
 $$ BEGIN RAISE EXCEPTION 'Audit entries cannot be changed or deleted'; END $$;
@@ -30,10 +28,6 @@ class Migration(migrations.Migration):
                 ('id', models.AutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('text', models.TextField()),
             ],
-        ),
-        pgtrigger.migrations.RemoveTrigger(
-            model_name='auditentry',
-            name='append_only',
         ),
         migrations.RunSQL(APPEND_ONLY, "DROP FUNCTION refuse_audit_change CASCADE"),
         migrations.AddField(

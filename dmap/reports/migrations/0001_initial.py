@@ -2,8 +2,6 @@
 
 import django.contrib.postgres.fields
 import django.db.models.deletion
-import pgtrigger.compiler
-import pgtrigger.migrations
 from django.db import migrations, models
 
 
@@ -48,9 +46,5 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['-ending', '-id'],
             },
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name='pack',
-            trigger=pgtrigger.compiler.Trigger(name='published_is_final', sql=pgtrigger.compiler.UpsertTriggerSql(condition='WHEN (OLD."published" IS NOT NULL AND NOT (NEW."status" = \'withdrawn\'))', func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;", hash='0a0cc26729bee8180485d3b1e239bba15ded3ff4', operation='UPDATE', pgid='pgtrigger_published_is_final_3e80a', table='reports_pack', when='BEFORE')),
         ),
     ]

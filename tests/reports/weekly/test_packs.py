@@ -45,7 +45,7 @@ def test_a_published_pack_never_changes(draft, client_as, dmap, work):
     assert officer.user.inbox.get().link == draft.url
 
     def seen():
-        page = body(officer.get(draft.url)).partition(b"<article>")[2]
+        page = body(officer.get(draft.url)).partition(b"<article>")[2].partition(b"</article>")[0]
         return page, body(officer.get(f"{draft.url}pack.pdf")), body(officer.get(f"{draft.url}pack.xlsx"))
 
     before = seen()

@@ -44,6 +44,11 @@ def command(folder, *arguments, cwd="."):
     return done.stdout
 
 
+def whole_command(folder, *arguments):
+    """For timing: unlike `command`, it starts Python and loads the libraries, as a user's does."""
+    subprocess.run([*DMAP, *map(str, arguments)], env=environ(folder), capture_output=True, check=True)
+
+
 def run_example(name, folder, data):
     """Run one of the set-up scripts in the docs, with `dmap` standing for this checkout's."""
     script = r"""dmap() { printf '%s\0' "$@"; echo; }; . "$0" """

@@ -26,7 +26,7 @@ from tests.benchmarks import risk_calibration, risk_peer
 from tests.benchmarks import risk_panels as panels
 from tests.reference_data import ROOT
 from tests.runtime.processes import DMAP, environ
-from tests.sites import command, run_example
+from tests.sites import run_example, whole_command
 
 FORMS = list(product(("constant", "per-period", "linked"), (False, True)))
 STANDARD = Model(sd_prior=Gamma(1, 0.01))
@@ -51,7 +51,7 @@ def milwaukee():
                 run_example("milwaukee", data, ROOT / "milwaukee")
             for period in ("year", "month"):
                 settings = ("layer=tracts", "category=robbery", f"period={period}", "checks=none", "iterations=200")
-                command(data, "analyze", "risk", *(f"--set={one}" for one in settings), "--out", folder / period)
+                whole_command(data, "analyze", "risk", *(f"--set={one}" for one in settings), "--out", folder / period)
                 found[f"Milwaukee's robberies by {period}"] = panels.of_result(folder / period)
     return found
 

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from dmap.runtime.services import running
 from tests.benchmarks import cities, visiting
 from tests.runtime.processes import ROOT, environ, until
-from tests.sites import command, serving
+from tests.sites import serving, whole_command
 
 TARGETS_S = {"dmap --help": 0.3, "Restart, until the site answers": 5}
 
@@ -37,11 +37,11 @@ def main(argv):
         timings[line].append(time.perf_counter() - began)
 
     for _ in range(options.repeats):
-        time_it("dmap --help", command, folder, "--help")
-        time_it("dmap import --help", command, folder, "import", "--help")
-        time_it("dmap configure, starting and stopping the database", command, folder, "configure")
+        time_it("dmap --help", whole_command, folder, "--help")
+        time_it("dmap import --help", whole_command, folder, "import", "--help")
+        time_it("dmap configure, starting and stopping the database", whole_command, folder, "configure")
         with running(folder):
-            time_it("dmap configure, beside a running database", command, folder, "configure")
+            time_it("dmap configure, beside a running database", whole_command, folder, "configure")
         began = time.perf_counter()
         with serving(folder) as site:
             timings["Restart, until the site answers"].append(time.perf_counter() - began)

@@ -20,7 +20,7 @@ from dmap.runtime.services import running
 from tests.analysis.windows import by_logit, simulated
 from tests.benchmarks import cities
 from tests.benchmarks.studies import timed
-from tests.sites import command
+from tests.sites import command, whole_command
 
 MILLION = 1_000_000
 CATEGORIES = ("Burglary", "Motor Vehicle Theft", "Theft From Motor Vehicle", "Larceny Theft", "Vandalism", "Fraud")
@@ -143,7 +143,7 @@ def whole_jobs():
                     f"{name} {query}, 1M stored windows: {median:.2f} s{target}; the first run {first:.2f} s\n  {said}"
                 )
             began = time.perf_counter()
-            command(folder, "analyze", "aoristic", "--set", "layer=tracts", "--out", Path(scratch) / "out")
+            whole_command(folder, "analyze", "aoristic", "--set", "layer=tracts", "--out", Path(scratch) / "out")
             print(f"dmap analyze aoristic, with start-up and every PNG: {time.perf_counter() - began:.1f} s")
 
 

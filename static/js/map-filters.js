@@ -84,9 +84,17 @@ function tag(fold, text) {
   Object.assign($(fold).querySelector(".tag"), { hidden: !text, textContent: text });
 }
 
+/** "12w" is "Last 12 weeks". */
+function periodName(last) {
+  const [, count, unit] = /^(\d+)([dwmy])$/.exec(last) ?? [];
+  if (!unit) return `Last ${last}`;
+  const noun = { d: "day", w: "week", m: "month", y: "year" }[unit];
+  return count === "1" ? `Last ${noun}` : `Last ${count} ${noun}s`;
+}
+
 /** Show the filters as the server understood them. */
 export function showFilters({ values, ticked, categories, within, weighed }) {
-  if (![...$("last").options].some((option) => option.value === values.last)) $("last").add(new Option(`Last ${values.last}`, values.last), 0);
+  if (![...$("last").options].some((option) => option.value === values.last)) $("last").add(new Option(periodName(values.last), values.last), 0);
   for (const [id, value] of Object.entries(values)) {
     const field = $(id);
     const isBeingTyped = field === document.activeElement && (typing || field === unsent || !field.validity.valid);

@@ -96,7 +96,9 @@ class AreaForm(StudyForm):
         if len(self.cleaned_data["x"]) > MOST_VARIABLES:
             raise forms.ValidationError(f"That is too many variables. Choose at most {MOST_VARIABLES}.")
         if self.needs_variables and not self.cleaned_data["x"]:
-            raise forms.ValidationError("Choose at least one variable (x).", code="blank")
+            raise forms.ValidationError(
+                "Choose at least one variable, under Areas and variables (key: x).", code="blank"
+            )
 
     def _check_layer(self) -> None:
         values = self.cleaned_data

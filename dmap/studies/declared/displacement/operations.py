@@ -90,7 +90,7 @@ class Form(StudyForm):
             self.add_error("operation", f"{said} Give another name, or set replace to yes to change the recorded one.")
 
     def _what_is_missing(self) -> str:
-        needed = "Give the operation's first day (from) and its target (area, or within for a drawn shape)."
+        needed = "Give the operation's first day, and choose or draw its target (keys: from, and area or within)."
         if self.recorded or not self.cleaned_data["operation"]:
             return needed
         names = ", ".join(one.name for one in Operation.visible_to(self.clearance)[:20]) or "none yet"

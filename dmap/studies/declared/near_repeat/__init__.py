@@ -77,6 +77,8 @@ def compute(inputs: Inputs) -> Result:
     }
     says = [*_sentences(tested, rows, far, edges_days, lasting_days, found, inputs), *at_risk.says]
     findings = Findings(says, _cautions(tested, found), [*recent.others(inputs), *found.left_out], figures)
+    if not inputs.selection.category:
+        findings.cautions.append("All kinds are mixed here, which can hide a pattern. Choose one, such as burglary.")
     shuffles = f"{values['permutations']:,} shuffles of the dates"
     return Result(findings, [_grid(tested, rows, columns, shuffles), *at_risk.outputs, _table(tested, rows, columns)])
 

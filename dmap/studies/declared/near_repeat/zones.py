@@ -61,7 +61,9 @@ def of(inputs: Inputs, lasting_days: NDArray, edges_m: NDArray) -> Zones:
     cover = f", covering {share:.1%} of the jurisdiction" if circles <= MOST_DRAWN else ""
     said = [f"{title}: {counted(circles, 'zone')} around recent events{cover}."] * bool(circles)
     if addresses:
-        said.append(f"{'Also at raised risk' if circles else title}, at the address alone: {addresses:,}.")
+        said.append(
+            f"{'Also at raised risk' if circles else title}, at the address alone: {counted(addresses, 'place')}."
+        )
     listed = found.select("place", pl.col("day").alias("event"), "within", "until", "radius_m", "lon", "lat")
     note = "Until: the last day of raised risk at that distance. A place with several events is listed by its latest."
     return Zones(circles, said, [picture, Table("zones", title, listed, [note])])

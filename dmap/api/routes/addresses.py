@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import date, time
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from django.urls import reverse
@@ -60,7 +60,7 @@ class Part(Shape):
     id: str
     kind: str
     local_date: date = Field(description="With a `time_precision` of `month`, only its month is known.")
-    local_time: time | None
+    local_time: str | None = Field(description="HH:MM:SS, on the agency's clock")
     time_precision: str
     when: str = Field(description="Its whole window, for people.")
     categories: list[str]
@@ -199,7 +199,7 @@ def _part(part: timeline.Part, agency: Agency) -> dict[str, Any]:
         "id": record.key,
         "kind": record.kind,
         "local_date": record.local_date,
-        "local_time": None if record.local_hour is None else record.start.astimezone(agency.zone).time(),
+        "local_time": None if record.local_hour is None else f"{record.start.astimezone(agency.zone):%H:%M:%S}",
         "time_precision": record.precision,
         "when": part.when,
         "address": record.location.label or record.location.address,

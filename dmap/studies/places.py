@@ -20,6 +20,7 @@ from dmap.studies.forms import Length
 from geocoding import parsing
 
 CELL = Length(label="Cell size", help_text="Such as 500ft or 150m. Blank: to suit the jurisdiction.")
+PILE = 20  # records at one place, from which it is worth asking whether it is a station
 PILE_ADVICE = "If that is a police station, a hospital or a default point, mark it under Geocoding and run this again."
 SURROUNDINGS = 0.25  # degrees
 _TEXTS = ("key", "label", "address", "precision")
@@ -59,6 +60,11 @@ def inside(shape_m: BaseGeometry, located: pl.DataFrame) -> pl.Series:
     """Whether each row's x and y lie in the shape or on its edge."""
     shapely.prepare(shape_m)
     return pl.Series(shapely.intersects_xy(shape_m, located["x"].to_numpy(), located["y"].to_numpy()), dtype=pl.Boolean)
+
+
+def is_pile(at_one_place: str, nearby: str) -> pl.Expr:
+    """Given the columns that count one place's records, and all of those around it."""
+    return (pl.col(at_one_place) >= PILE) & (pl.col(at_one_place) > pl.col(nearby) / 3)
 
 
 def names(locations: Iterable[int]) -> dict[int, str]:

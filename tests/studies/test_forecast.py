@@ -138,3 +138,4 @@ def test_records_at_one_point_raise_no_flare_up(load):
     found = forecast(*QUICK)
     assert found.find(Table, "flare_ups").frame.is_empty()
     assert "No quiet cell stands out as likely to flare up." in found.findings.says
+    assert any(re.search(r"One place supplies.*no\. 1, .*\(([\d,]+) of \1\)", one) for one in found.findings.cautions)

@@ -18,7 +18,6 @@ from dmap.studies.declared.forecast.flags import Flags
 from dmap.studies.declared.forecast.outcome import Outcome
 
 NAMED = 3
-PILE = 0.05  # of all the records at one place, from which it is worth asking whether it is a station
 
 
 def result(inputs: Inputs) -> Result:
@@ -66,7 +65,8 @@ def result(inputs: Inputs) -> Result:
     ]
     left_out = [*recent.others(inputs), *read.counted.notes(), *read.counted.coarse_notes()]
     left_out += ["No population is loaded, so who lives in the flagged cells cannot be shown."] * (who is None)
-    findings = Findings(says, _cautions(outcome, read, figures, inputs), left_out, figures | {"live_forecast": is_live})
+    cautions = [*_cautions(outcome, figures, inputs), *_piles(read, flags)]
+    findings = Findings(says, cautions, left_out, figures | {"live_forecast": is_live})
     made = Result(findings, [*outputs, cells, tables.backtest(outcome)])
     inputs.progress(0.93, "Storing the forecast")
     if is_live:
@@ -168,7 +168,7 @@ def _record(outcome: Outcome, figures: dict[str, Any], is_live: bool) -> list[st
     return says
 
 
-def _cautions(outcome: Outcome, read: reading.Read, figures: dict[str, Any], inputs: Inputs) -> list[str]:
+def _cautions(outcome: Outcome, figures: dict[str, Any], inputs: Inputs) -> list[str]:
     timeline, said = outcome.timeline, list(outcome.timeline.cautions)
     for made, where in (("live", "So far live"), ("test", "In the test")):
         totals = figures[made]
@@ -187,11 +187,15 @@ def _cautions(outcome: Outcome, read: reading.Read, figures: dict[str, Any], inp
             "Incidents include those that officers find, as most drug and weapon offences are, "
             "so patrols can confirm this forecast."
         )
-    busiest = read.counted.places.sort("drawn", "location").row(-1, named=True)
-    if busiest["drawn"] > PILE * read.counted.counted:
-        name = places.names([busiest["location"]])[busiest["location"]]
-        said.append(
-            f"One place, {name}, has {busiest['drawn'] / read.counted.counted:.0%} of the history. "
-            + places.PILE_ADVICE
-        )
     return said
+
+
+def _piles(read: reading.Read, flags: Flags) -> list[str]:
+    """Records written up at a station would send patrols to the station."""
+    at, patrolled = read.counted.places, flags.patrol_rows.select("number", "around", "cell")
+    by_cell = at.group_by(pl.col("cell").cast(pl.Int64)).agg(most=pl.max("drawn"), total=pl.sum("drawn"))
+    piled = patrolled.join(by_cell, on="cell").filter(places.is_pile("most", "total")).sort("number")
+    named = ["no. {number}, {around} ({most:,} of {total:,})".format(**row) for row in piled.head(NAMED).to_dicts()]
+    named += [f"and {piled.height - NAMED:,} more"] * (piled.height > NAMED)
+    said = f"One place supplies much of the history of a cell to patrol: {'; '.join(named)}. {places.PILE_ADVICE}"
+    return [said] if named else []

@@ -15,7 +15,6 @@ from dmap.studies.declaration import Inputs
 WORDS = {int(kind): kind.name.lower().replace("_", " ") for kind in Trend} | {int(Trend.NONE): "not hot"}
 TRENDS = (Trend.NEW, Trend.PERSISTENT, Trend.COOLING)
 NAMED = 3  # of each kind, in the findings
-PILE = 20  # records at one place, from which it is worth asking whether it is a station
 
 
 def listed(trend: NDArray, scores: GiStar, reach_cells: float, now: Cells, before: Cells | None) -> pl.DataFrame:
@@ -101,7 +100,7 @@ def _named(found: pl.DataFrame, heading: str, counts: str) -> list[str]:
 
 
 def cautions(found: pl.DataFrame) -> list[str]:
-    piled = found.filter("is_hot", pl.col("at_one_place") >= PILE, pl.col("at_one_place") > pl.col("nearby") / 3)
+    piled = found.filter("is_hot", places.is_pile("at_one_place", "nearby"))
     return [
         f"{said} {places.PILE_ADVICE}"
         for said in _named(piled, "One place supplies much of what is near it", "{at_one_place:,} of {nearby:,}")

@@ -1,7 +1,7 @@
 """From a plan to kept sections, and from kept sections to a PDF or a workbook."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -96,14 +96,25 @@ def write(edition: Edition, path: Path) -> None:
     """The ending chooses the format."""
     if path.suffix.lower() == ".xlsx":
         return _workbook(edition, path)
-    parts = [blocks.for_pdf(block, edition.folder) for kept in edition.kept() for block in kept["blocks"]]
-    said = edition.cover
+    said, parts = edition.cover, _parts(edition)
     document = pdf.Document(
         edition.title, edition.who, said["data_date"], parts, said["subtitle"], said["marking"], edition.reference
     )
     with files.whole(path) as draft:
         draft.write_bytes(pdf.render(document))
     return None
+
+
+def _parts(edition: Edition) -> list[pdf.Block]:
+    """What follows a note shares its page, which would otherwise be all but blank."""
+    parts: list[pdf.Block] = []
+    follows_note = False
+    for section, kept in zip(edition.plan, edition.kept(), strict=True):
+        for block in kept["blocks"]:
+            part = blocks.for_pdf(block, edition.folder)
+            parts.append(replace(part, new_page=False) if follows_note and isinstance(part, Heading) else part)
+            follows_note = section["kind"] == "note"
+    return parts
 
 
 def _workbook(edition: Edition, path: Path) -> None:

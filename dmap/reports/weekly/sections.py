@@ -82,8 +82,9 @@ def _figure(compared: Compared, cell: Cell) -> tuple[str, str, str]:
     against, when = ("before", f"in the {period.days} days before") if period.recent else ("last year", "last year")
     if against not in compared.baselines:
         return what, f"{compared.count[cell.row]:,.0f}", f"No data for {when.removeprefix('in ')}."
-    under = f"{wording.verdict(compared, against, cell)}, from {compared.baselines[against].value[cell.row]:,.0f}"
-    return what, f"{compared.count[cell.row]:,.0f}", f"{under} {when}."
+    change, _, chance = wording.verdict(compared, against, cell).rpartition(", ")
+    under = f"{change} from {compared.baselines[against].value[cell.row]:,.0f} {when}: {chance}."
+    return what, f"{compared.count[cell.row]:,.0f}", under
 
 
 def _changes(counted: Tally, cells: list[Cell], title: str, most: int) -> list[Block]:

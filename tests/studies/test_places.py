@@ -196,18 +196,18 @@ def test_an_operation_on_the_pages_shows_only_what_the_reader_may_see(halved, cl
 def test_an_operation_is_hidden_without_the_clearance_that_recorded_it(halved, client_as):
     plain, cleared = client_as("analyst"), client_as("analyst", sees_restricted=True)
     url, given = "/studies/displacement/", {"area": "beats:West", "from": "2024-01-21"}
-    cleared.post(url, given | {"operation": "Lantern", "disposition": "X9"})
+    cleared.post(url, given | {"operation": "Lantern", "disposition": "CODE_9"})
     plain.post(url, given | {"operation": "Sweep"})
     hidden = Operation.objects.get(name="Lantern")
-    assert "Sweep" in cleared.get(url).text and "X9" in cleared.get(url, {"operation": "Lantern"}).text
+    assert "Sweep" in cleared.get(url).text and "CODE_9" in cleared.get(url, {"operation": "Lantern"}).text
     for page in (plain.get(url).text, plain.get(url, {"operation": "Other"}).text):
-        assert "Sweep" in page and "Lantern" not in page and "X9" not in page
-    assert "X9" not in plain.get(url, {"operation": "Lantern"}).text
+        assert "Sweep" in page and "Lantern" not in page and "CODE_9" not in page
+    assert "CODE_9" not in plain.get(url, {"operation": "Lantern"}).text
     assert plain.post(f"/studies/operations/{hidden.id}/remove/").status_code == 404
     assert plain.post(url, given | {"operation": "Lantern", "replace": "yes"}).status_code == 302  # as if it were free
     assert Operation.named("lantern", FULL_CLEARANCE).settings == hidden.settings
 
-    cleared.post(url, {"operation": "Sweep", "disposition": "X9", "replace": "yes"})
+    cleared.post(url, {"operation": "Sweep", "disposition": "CODE_9", "replace": "yes"})
     assert "Sweep" not in plain.get(url).text
 
 

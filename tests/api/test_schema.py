@@ -23,6 +23,26 @@ CHECKS = [not_a_server_error, response_schema_conformance, content_type_conforma
 REAL = {"q": "100 OAK ST", "address": "100 OAK ST", "number": "24-0001", "layer": "beats", "kind": "incidents"}
 
 
+def drawn(strategy):
+    """All are drawn before any is changed or sent, since a case may share its values with the strategy."""
+    cases = []
+
+    @hypothesis.seed(SEED)
+    @hypothesis.settings(
+        max_examples=EXAMPLES or 4,
+        deadline=None,
+        database=None,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(case=strategy)
+    def draw(case):
+        cases.append(case)
+
+    draw()
+    return cases
+
+
 def deepen(case, dice, ids):
     for values in (case.query, case.body):
         if isinstance(values, dict) and values:
@@ -55,17 +75,7 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
             can_spoil = all(body.media_type != "multipart/form-data" for body in operation.body)
             if mode == GenerationMode.NEGATIVE and not (can_spoil and (len(operation.query) or len(operation.body))):
                 continue
-
-            @hypothesis.seed(SEED)
-            @hypothesis.settings(
-                max_examples=EXAMPLES or 4,
-                deadline=None,
-                database=None,
-                phases=[hypothesis.Phase.generate],
-                suppress_health_check=list(hypothesis.HealthCheck),
-            )
-            @hypothesis.given(case=operation.as_strategy(mode))
-            def attempt(case):
+            for case in drawn(operation.as_strategy(mode)):
                 if dice.random() < 0.5:
                     deepen(case, dice, ids)
                 answer = case.call(headers=headers)
@@ -74,8 +84,6 @@ def test_no_generated_request_gets_a_server_error_or_an_answer_outside_the_schem
                     case.validate_response(answer, checks=CHECKS)
                 except FailureGroup as failed:
                     faults[case.operation.label] = str(failed)[:3000]
-
-            attempt()
     print(f"\n{statuses.total():,} requests to {len(operations)} routes. By status: {dict(sorted(statuses.items()))}")
     assert not faults, "\n".join(faults.values())
     assert ONLY or (statuses[200] and statuses[202] and statuses[400])

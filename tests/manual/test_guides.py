@@ -12,6 +12,7 @@ from dmap.accounts.models import User
 from dmap.demo.city import generate
 from dmap.records.models import Record
 from tests.runtime.processes import ROOT
+from tests.sites import command
 
 GUIDES = {path.stem: path.read_text() for path in (ROOT / "docs" / "guides").glob("*.md")}
 
@@ -25,7 +26,10 @@ def follow(dmap, tmp_path, monkeypatch):
         for line in "".join(re.findall(r"```sh\n(.*?)```", GUIDES[guide], re.DOTALL)).splitlines():
             program, *arguments = shlex.split(line)
             assert program == "dmap"
-            dmap(*arguments)
+            if arguments[0] == "restore":  # it manages a data folder's services itself
+                command(tmp_path / "other", *arguments, cwd=tmp_path)
+            else:
+                dmap(*arguments)
             assert "--out" not in arguments or Path(arguments[-1]).stat().st_size, line
 
     return run

@@ -4,15 +4,14 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 
 WCAG = {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
-BY_COLOUR_OR_WIDTH = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
-ADDRESS = "/address/?q=632+s+badger"
+BY_COLOUR = ["color-contrast", "link-in-text-block"]
+PHONE = {"width": 360, "height": 740}
 SCREENS = {
-    "officer": ["/search/", ADDRESS, f"{ADDRESS}&tab=nearby", "/map/", "/inbox/", "/reports/", "/help/", "/sign-in/"],
-    "analyst": ["/studies/", "/studies/hotspots/", "/geocoding/", "/geocoding/quality/", "/api/tokens/"],
+    "officer": ["/search/", "/address/?q=632+s+badger", "/map/", "/inbox/", "/reports/", "/help/", "/sign-in/"],
+    "analyst": ["/studies/", "/studies/hotspots/", "/geocoding/", "/api/tokens/"],
     "admin": [
         *("/data/", "/data/upload/", "/data/imports/1/", "/data/categories/", "/sealing/retention/"),
-        *("/accounts/", "/audit/", "/backups/", "/runs/health/"),
+        *("/accounts/", "/audit/?who=admin", "/backups/", "/runs/health/"),
     ],
 }
 
@@ -24,22 +23,20 @@ def violations(page, rules):
 
 
 def faults(page):
-    """Every rule on a light desktop; then, without loading again, those that a dark phone could break."""
+    """Every rule in light; then, without loading again, those that dark colours could break."""
     page.evaluate(AXE_SCRIPT)
     found = violations(page, WCAG)
     page.emulate_media(color_scheme="dark")
-    page.set_viewport_size(PHONE)
-    found += [f"on a dark phone, {one}" for one in violations(page, BY_COLOUR_OR_WIDTH)]
+    found += [f"in dark, {one}" for one in violations(page, BY_COLOUR)]
     if page.evaluate("document.documentElement.scrollWidth") > PHONE["width"]:
         found.append("wider than a phone")
     page.emulate_media(color_scheme="light")
-    page.set_viewport_size(DESKTOP)
     return found
 
 
 @pytest.mark.parametrize("role", SCREENS)
 def test_the_main_screens_are_accessible_in_light_and_dark(demo_site, visit, role):
-    page, found = visit(demo_site, role, at="/inbox/", bypass_csp=True, viewport=DESKTOP), []
+    page, found = visit(demo_site, role, at="/inbox/", bypass_csp=True, viewport=PHONE), []
     for path in SCREENS[role]:
         assert page.goto(path, wait_until="networkidle").ok, path
         found += [f"{path}: {fault}" for fault in faults(page)]

@@ -147,7 +147,8 @@ def _total(choice: Choice) -> str:
 
 def _compared(choice: Choice) -> str:
     assert choice.other
-    said = f"Against {total(choice, choice.other).lower()} in {timeline.dates(choice.other)}."
+    earlier, dates = total(choice, choice.other), timeline.dates(choice.other)
+    said = f"There is no data for {dates}." if earlier == "No data" else f"Against {earlier.lower()} in {dates}."
     if obstacle := chance.obstacle(choice):
         return f"{said} {obstacle}, so no change is given."
     in_order = sorted(choice.periods, key=lambda period: period.first or date.min)

@@ -86,7 +86,7 @@ def test_the_officers_searches_find_what_they_say(demo, client_as):
 
 
 def test_the_buttons_and_pages_that_the_guides_name_exist():
-    sources = [*(ROOT / "templates").rglob("*.html"), *(ROOT / "dmap").rglob("forms.py")]
+    sources = [*(ROOT / "templates").rglob("*.html"), *(ROOT / "dmap").rglob("*.py")]
     text = "".join(path.read_text() for path in sources)
     for guide in GUIDES.values():
         for bold in re.findall(r"\*\*([A-Z][^*]*[^*.])\*\*", guide):

@@ -20,6 +20,7 @@ from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout
 from dmap.imports.staging import Stage
 from dmap.locations.models import Location, Membership
+from dmap.phrases import counted
 from dmap.records import cases, categories, coverage
 from dmap.records.models import Batch, Code, CodeSet, Person, Record, Source
 from dmap.records.selection import NOUNS
@@ -66,7 +67,7 @@ def add(
         )
     if outcome.removed and (unread := report.rejected - report.withheld):
         report.doubts.append(
-            f"This would remove {outcome.removed:,} stored records, and {unread:,} of the file's rows were rejected. "
+            f"This would remove {counted(outcome.removed, 'record')}, and the file has {counted(unread, 'bad row')}. "
             "A record whose row was rejected is removed as if the file had left it out, so mend those rows first."
         )
     if outcome.added and (twin := _read_otherwise(source, batch)):
@@ -179,7 +180,7 @@ def _explain(batch: Batch, outcome: Outcome, report: Report, new_codes: QuerySet
         report.notes.append(f"{report.duplicate:,} rows share an id with another row, and are parts of its record.")
     if outcome.overruled:
         report.warnings.append(
-            f"{outcome.overruled:,} records were left as a newer file has them: this one runs only to {batch.as_of}. "
+            f"A newer file prevails for {counted(outcome.overruled, 'record')}: this one runs only to {batch.as_of}. "
             "If it is the more recent word, import it again with a later as-of date (--as-of)."
         )
     if outcome.retractions:

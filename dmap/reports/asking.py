@@ -81,7 +81,9 @@ class DossierForm(PlaceForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["from"] = fields.Day(help_text="If empty, the last 12 months of data.")
+        self.fields["from"] = fields.Day(
+            help_text="If empty, early enough to take in the last 12 months of each kind of record."
+        )
         self.fields["to"] = fields.Day()
         self.order_fields(["address", "from", "to"])
         if not self.held.restricted:

@@ -48,7 +48,7 @@ def test_from_an_empty_site_to_a_corrected_month_and_back(empty_site, visit):
 
     upload(page, "may2.csv", MAY.replace("THEFT", "ROBBERY", 1), "incidents (incidents)", "Import at once")
     expect(page.get_by_role("link", name="Open the map")).to_be_visible()
-    expect(page.locator("main .notice.warning")).to_contain_text("left as a newer file has them")
+    expect(page.locator("main .notice.warning")).to_contain_text("A newer file prevails for")
     upload(
         page,
         "june.csv",

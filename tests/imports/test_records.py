@@ -85,7 +85,7 @@ def test_one_late_report_replaces_nothing(town, load):
 def test_a_row_that_cannot_be_read_does_not_quietly_remove_its_record(town, load):
     rows = [f"{n},2024-05-{n % 28 + 1:02} 10:00,THEFT,100 OAK ST\n" for n in range(40)]
     load(HEAD + "".join(rows))
-    with pytest.raises(Refusal, match="remove 1 stored records, and 1 of the file's rows were rejected"):
+    with pytest.raises(Refusal, match="remove 1 record, and the file has 1 bad row"):
         load(HEAD + "".join(rows[1:]) + "0,soon,THEFT,100 OAK ST\n", "--replace", "2024-05-01", "2024-05-31")
     assert Record.objects.count() == 40
 

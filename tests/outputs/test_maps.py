@@ -92,7 +92,7 @@ def test_the_scale_bar_agrees_with_the_geodesic(units, words, metres):
 @pytest.mark.parametrize("zoom", [14, 15.5, 18])
 def test_names_neither_collide_nor_cross_the_edge(demo, zoom):
     placed = names.place(scene.of(edition().name), block(zoom))
-    inks = [shapely.multipoints(name.vertices[name.codes != Path.CLOSEPOLY]) for name in placed]
+    inks = [shapely.multipoints(points[codes != Path.CLOSEPOLY]) for points, codes in map(names.Name.outline, placed)]
     assert len(placed) >= 3
     assert shapely.box(0, 0, 1024, 1024).contains(shapely.union_all(inks))
     assert all(

@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 import shapely
+from django.core.cache import cache
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
@@ -20,6 +20,7 @@ LOCK = threading.RLock()
 BLOCK = 4 * TILE
 BLEED = 18  # pixels drawn around a tile: Agg drops a line whose middle is off the canvas, however wide it is
 PARCELS_ZOOM = 16.5
+NAMES_S = 30 * 86400
 
 _COLOURS = {  # light, dark
     "outside": ("#e9ebee", "#14181f"),
@@ -75,16 +76,20 @@ def tile(edition: str, style: str, density: int, zoom: float, x: int, y: int) ->
     return canvas.png(effort=3, trim=BLEED)
 
 
-@lru_cache(maxsize=32)
 def _block(edition: str, zoom: float, x: int, y: int) -> tuple[list[names.Name], NDArray]:
-    placed = names.place(scene.of(edition), View(zoom, x * BLOCK, y * BLOCK, BLOCK, BLOCK))
-    inked = (name.vertices[name.codes != Path.CLOSEPOLY] for name in placed)
-    return placed, np.reshape([(points.min(axis=0), points.max(axis=0)) for points in inked], (-1, 2, 2))
+    """Its names, each with a box around it. Placing them costs several tiles, so all processes share the result."""
+    key = f"names:{edition}:{zoom}:{x}:{y}"
+    if (found := cache.get(key)) is None:
+        placed = names.place(scene.of(edition), View(zoom, x * BLOCK, y * BLOCK, BLOCK, BLOCK))
+        boxes = np.reshape([name.curve[0] + [[-name.reach()], [name.reach()]] for name in placed], (-1, 2, 2))
+        cache.set(key, found := (placed, boxes), NAMES_S)
+    return found
 
 
 def write(canvas: Canvas, placed: Iterable[names.Name], palette: dict[str, str], corner: NDArray | int = 0) -> None:
     for name in placed:
-        path = Path(name.vertices - corner, name.codes)
+        vertices, codes = name.outline()
+        path = Path(vertices - corner, codes)
         if name.ink != "number":
             canvas.draw(path, line=palette["halo"], width=2.3, opacity=0.9)
         canvas.draw(path, palette[name.ink])

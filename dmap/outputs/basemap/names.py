@@ -24,10 +24,34 @@ NUMBERS_ZOOM = 17.8
 
 @dataclass(frozen=True)
 class Name:
-    text: str
+    """Where a name goes. It holds no outlines, so that it is small enough to cache and only those drawn are bent."""
+
+    lines: list[str]
     ink: str  # a colour's name in the palette
-    vertices: NDArray  # of its letters' outlines, in the view's pixels
-    codes: NDArray
+    size: float
+    style: str
+    curve: NDArray  # its middle in the view's pixels, then its heading and its bend if it follows a street
+    dot: bool = False
+
+    def outline(self) -> tuple[NDArray, NDArray]:
+        """Vertices and codes, as for a path."""
+        letters = (lettering(line, self.style) for line in self.lines)
+        pieces = [
+            ((one.vertices + np.array([0, row * 1.15])) * self.size, one.codes)
+            for one, row in zip(letters, _rows(len(self.lines), self.dot), strict=True)
+        ]
+        if self.dot:
+            pieces.append((np.asarray(disc(2.5).vertices), np.asarray(disc(2.5).codes)))
+        vertices, codes = (np.concatenate(column) for column in zip(*pieces, strict=True))
+        return vertices + self.curve if len(self.curve) == 1 else _bend(vertices, self.curve), codes
+
+    def reach(self) -> float:
+        """No ink is further than this from its middle."""
+        return (max(lettering(line, self.style).width for line in self.lines) / 2 + 1.15 * len(self.lines)) * self.size
+
+
+def _rows(count: int, dot: bool) -> NDArray:
+    return np.arange(count) + (1.0 if dot else (1 - count) / 2)
 
 
 def place(scene: Scene, view: View) -> list[Name]:
@@ -103,22 +127,14 @@ class _Sheet:
         """Lines of text about a point, or under a dot on it."""
         if not any(lines):
             return
-        rows = np.arange(len(lines)) + (1.0 if dot else (1 - len(lines)) / 2)
-        letters = [lettering(line, style) for line in lines]
-        pieces = [
-            (one.vertices * size + (0, row * size * 1.15), one.codes) for one, row in zip(letters, rows, strict=True)
-        ]
-        if dot:
-            pieces.append((np.asarray(disc(2.5).vertices), np.asarray(disc(2.5).codes)))
-        half = max(one.width for one in letters) * size / 2 + clear
+        rows = _rows(len(lines), dot)
+        half = max(lettering(line, style).width for line in lines) * size / 2 + clear
         top, bottom = -3 if dot else (rows[0] * 1.15 - 0.55) * size, (rows[-1] * 1.15 + 0.6) * size
         if self._claim(_mesh(half, top - clear, bottom + clear) + centre):
-            vertices, codes = (np.concatenate(column) for column in zip(*pieces, strict=True))
-            self._add(Name(" ".join(lines), ink, vertices + centre, codes), centre)
+            self._add(Name(lines, ink, size, style, centre[None], dot), centre)
 
     def _along(self, text: str, line: NDArray, ink: str, size: float, apart: float, style: str) -> None:
-        letters = lettering(text, style)
-        half = letters.width * size / 2 + CLEAR
+        half = lettering(text, style).width * size / 2 + CLEAR
         distance = np.r_[0, np.hypot(*np.diff(line, axis=0).T).cumsum()]
         if distance[-1] < 2 * half:
             return
@@ -133,7 +149,7 @@ class _Sheet:
             if self._repeats(text, under[4], apart) or (curve := _curve(under, half)) is None:
                 continue
             if self._claim(_bend(room, curve)):
-                self._add(Name(text, ink, _bend(letters.vertices * size, curve), letters.codes), under[4])
+                self._add(Name([text], ink, size, style, curve), under[4])
 
     def _centre(self, shape: BaseGeometry) -> NDArray:
         centre = shape.centroid if shape.intersects(shape.centroid) else shape.point_on_surface()
@@ -144,7 +160,7 @@ class _Sheet:
 
     def _add(self, name: Name, centre: NDArray) -> None:
         self.names.append(name)
-        self._written[name.text].append(centre)
+        self._written[" ".join(name.lines)].append(centre)
 
     def _claim(self, points: NDArray) -> bool:
         if points.min() < 2 or (points.max(axis=0) > (self.view.width - 2, self.view.height - 2)).any():

@@ -14,7 +14,6 @@ from dmap.outputs.basemap import drawing, names, scene
 from dmap.outputs.basemap.canvas import (
     Canvas,
     disc,
-    lettering,
     line_path,
     outline,
     parts,
@@ -113,8 +112,7 @@ def _line(canvas: Canvas, path: Path, key: Key) -> None:
 
 def _point(canvas: Canvas, centre: np.ndarray, mark: Mark, key: Key) -> None:
     if key.symbol in (*FILLS, *STROKES):
-        letters = lettering(mark.text, "bold")
-        drawing.write(canvas, [names.Name("", "text", letters.vertices * 12 + centre, letters.codes)], LIGHT)
+        drawing.write(canvas, [names.Name([mark.text], "text", 12, "bold", np.reshape(centre, (1, 2)))], LIGHT)
         return
     if key.symbol == "ring":
         canvas.draw(stamps(centre, disc(mark.radius - 1)), PAPER, key.colour, 2.5)

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from dmap.imports import files
-from dmap.imports.reading import RETRACTION
+from dmap.imports.reading import RETRACTION, report_types
 from dmap.locations.store import Resolver
 from dmap.records.categories import SEPARATOR
 from dmap.records.models import Batch
@@ -18,9 +18,6 @@ ROWS_PER_PART = 250_000
 LONGEST_KEY = 200
 NO_ID = "~"
 STRAY_DAYS = 45
-_ARREST = r"(?i)arrest|booking"
-_SUPPLEMENT = r"(?i)\bsupp|follow.?up|addend"
-_OFFENCE = r"(?i)offen[cs]e|incident|crime"
 
 
 class Stage:
@@ -84,7 +81,13 @@ class Stage:
         )
         day = pl.col("local").dt.date()
         same_event = pl.col("fingerprint").str.strip_suffix(RETRACTION)  # so that a retraction meets its record
-        is_incidents = self._batch.kind == "incidents"
+        is_incidents, kind = self._batch.kind == "incidents", pl.lit(self._batch.kind)
+        if is_incidents:
+            kind = report_types.kind_of(pl.col("report_type"))
+            # A case number identifies the case's offence report, but none of its several arrests or supplements.
+            rows = rows.with_columns(
+                id=pl.when((kind == "incidents") | pl.col("id").ne_missing(pl.col("case"))).then("id")
+            )
         return rows.select(
             "row",
             # A count booked again in a later month is a further entry, though the rest of its row is the same.
@@ -96,7 +99,7 @@ class Stage:
             "count",
             "disposition",
             "extra",
-            kind=_report_kind() if is_incidents else pl.lit(self._batch.kind),
+            kind=kind,
             # The date leads a made-up key, so that the files of different months seldom have to be compared.
             key=pl.coalesce("id", pl.concat_str(pl.lit(NO_ID), day.cast(pl.Int32), pl.lit("."), same_event))
             if rows["id"].has_nulls()
@@ -151,18 +154,6 @@ def ranges_of(rows: pl.DataFrame) -> dict[str, list]:
         return {"keys": ["", ""], "dates": ["", ""]}
     days = rows.select(first=pl.min("local_date"), last=pl.max("local_date")).row(0)
     return {"keys": [rows["key"][0], rows["key"][-1]], "dates": [day and day.isoformat() for day in days]}
-
-
-def _report_kind() -> pl.Expr:
-    """An incident file may hold arrest and supplemental reports too, and those are no further crimes."""
-    said = pl.col("report_type")
-    return (
-        pl.when(said.str.contains(_SUPPLEMENT))
-        .then(pl.lit("supplements"))
-        .when(said.str.contains(_ARREST) & ~said.str.contains(_OFFENCE))
-        .then(pl.lit("arrests"))
-        .otherwise(pl.lit("incidents"))
-    )
 
 
 def _numbered(rows: pl.DataFrame) -> pl.DataFrame:

@@ -88,3 +88,16 @@ def test_a_calls_first_type_still_restricts_it(town, load):
     rows = "1,2024-05-03 10:00,SEXUAL ASSAULT,100 OAK ST,In Progress\n1,2024-05-03 10:00,NOISE,100 OAK ST,Advised\n"
     load("Call Number,Date,Call Type,Address,Status\n" + rows, kind="calls")
     assert visible() == set()
+
+
+def test_with_only_case_numbers_a_case_is_one_crime_and_each_later_report_is_its_own(town, load, exported):
+    head = "Case Number,Report Type,Date,Offense,Address\n"
+    rows = "".join(
+        f"C{n},Offense,2024-05-01 10:00,THEFT,100 OAK ST\nC{n},Offense,2024-05-01 10:00,VANDALISM,100 OAK ST\n"
+        f"C{n},Supplemental,2024-05-05 10:00,THEFT,\nC{n},Supplemental,2024-05-09 10:00,THEFT,\n"
+        for n in range(1, 4)
+    )
+    assert load(head + rows)["added"] == 9
+    assert exported("id") == ["C1", "C2", "C3"] and len(exported("start", kind="supplements")) == 6
+    corrected = load(head + rows.replace("VANDALISM", "ROBBERY"))
+    assert (corrected["added"], corrected["updated"]) == (0, 3)

@@ -38,10 +38,9 @@ def test_rows_of_one_event_share_its_id(load):
     )
 
 
-def test_arrests_and_supplements_are_not_merged_by_their_case(load):
+def test_arrests_are_not_merged_by_their_case(load):
     arrests = load(table("Case No,Charge", "24-7,THEFT", "24-7,THEFT"), "arrests")
-    reports = load(table("Case No,Report Type,address", "24-7,Offense,1 OAK ST", "24-7,Supplement,"))
-    assert arrests["id"] == reports["id"] == [None, None] and arrests["case"] == reports["case"] == ["24-7"] * 2
+    assert arrests["id"] == [None, None] and arrests["case"] == ["24-7"] * 2
 
 
 def test_placeholders_and_spreadsheet_damage_join_nothing(load):

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dmap.imports.reading import cells
+from dmap.imports.reading import cells, report_types
 from dmap.imports.reading.detect.search import Search
 
 _NO = r"(?:id|no|nr|nbr|num|numb|number|key|ref|reference|uniqueid)"
@@ -32,7 +32,7 @@ def find_identity(search: Search) -> None:
         options = [column for column in options if not column.startswith(("_", ":"))]  # a data portal's row number
         if kind != "arrests" and search.has("case"):
             options += cases[:1]
-        if search.has("report_type"):  # an offence report and its supplements share a number and are all records
+        if search.has("report_type") and kind != "incidents":  # a case's reports share its number and are all records
             options = [column for column in options if column not in cases[:1]]
         counters = [column for column in options if _counts_rows(search, column)]
         for column in sorted(options, key=counters.__contains__):
@@ -60,8 +60,11 @@ def _joins_strangers(search: Search, column: str) -> bool:
     where = [c for field in ("address", "street", "x", "point") for c in columns.get(field, [])][:1]
     step = search.table.height // _CHECKED_ROWS + 1
     kept = []
-    for chunk in search.table.whole([column, *dates, *where]):
+    types = columns.get("report_type", [])[:1]
+    for chunk in search.table.whole([column, *dates, *where, *types]):
         rows = chunk.filter(chunk[column].hash() % step == 0)  # by id, so that each comes with all of its rows
+        if types:  # a later report has a date and a place of its own
+            rows = rows.filter(report_types.kind_of(pl.lit(rows[types[0]])) == "incidents")
         ids = cells.identifier(cells.text(rows[column]))
         facts = [rows[c].str.strip_chars().str.head(10 if c in dates else 40).hash() for c in dates + where]
         named = {"id": ids.hash(), **{f"fact{n}": fact for n, fact in enumerate(facts)}}

@@ -76,9 +76,10 @@ def compute(inputs: Inputs) -> Result:
         "zones": at_risk.count,
     }
     says = [*_sentences(tested, rows, far, edges_days, lasting_days, found, inputs), *at_risk.says]
-    findings = Findings(says, _cautions(tested, found), [*recent.others(inputs), *found.left_out], figures)
+    cautions = [*_cautions(tested, found)]
     if not inputs.selection.category:
-        findings.cautions.append("All kinds are mixed here, which can hide a pattern. Choose one, such as burglary.")
+        cautions.append("All kinds are mixed here, which can hide a pattern. Choose one, such as burglary.")
+    findings = Findings(says, cautions, [*recent.others(inputs), *found.left_out], figures)
     shuffles = f"{values['permutations']:,} shuffles of the dates"
     return Result(findings, [_grid(tested, rows, columns, shuffles), *at_risk.outputs, _table(tested, rows, columns)])
 

@@ -48,4 +48,11 @@ def _collect_again(**_: Any) -> None:
 
 @signals.worker_init.connect
 def _give_way(**_: Any) -> None:
+    from django.conf import settings
+    from django.db.backends.signals import connection_created
+
+    def lower_backend(connection: Any, **_: Any) -> None:
+        parts.lower_backend(connection.connection.info.backend_pid, settings.DATA)
+
     parts.lower_session()
+    connection_created.connect(lower_backend, weak=False)

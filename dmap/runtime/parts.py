@@ -18,7 +18,7 @@ from dmap.runtime.services import Services
 PYTHON = (sys.executable, "-P", "-m")
 QUEUES = ("imports", "studies", "quick")
 PARTS = ("web", *QUEUES, "scheduler")
-NICENESS = {"imports": 5, "studies": 8, "quick": 2}  # the web server stays at 0, so look-ups come first
+NICENESS = {"imports": 12, "studies": 15, "quick": 8}  # the web server stays at 0, so look-ups come first
 WORKER_KB = 1 << 20  # a worker that a job has grown past this is replaced afterwards, which returns the memory
 CONNECTION_NAME = "dmap part"  # how each part's entries in pg_stat_activity begin
 PULSE_S = 5  # how often a worker or scheduler reports in
@@ -58,7 +58,7 @@ def launch(name: str, environ: Mapping[str, str], address: Address | None, proce
         if environ.get("DMAP_NICE") != "0":
             command = [*_behind_the_site(NICENESS[name]), *command]
         defaults["POLARS_MAX_THREADS"] = str(max(cores // 2, 2))
-        defaults["PGOPTIONS"] = "-c max_parallel_workers_per_gather=1"  # the database's processes cannot be made nice
+        defaults["PGOPTIONS"] = "-c max_parallel_workers_per_gather=1"  # a parallel helper is not made nice
     whole = defaults | dict(environ) | {"DMAP_PART": name, "PGAPPNAME": f"{CONNECTION_NAME} {name}"}
     whole.pop("DMAP_OWNER_DATABASE_URL", None)
     return Launch(command, whole | (address.environ() if address else {}))
@@ -85,12 +85,23 @@ def _behind_the_site(niceness: int) -> list[str]:
 
 
 def lower_session() -> None:
+    if os.getsid(0) == os.getpid():  # or else the session is someone's terminal
+        _lower(os.getpid())
+
+
+def lower_backend(pid: int, folder: Path) -> None:
+    """Give the database process that serves this one the same priority, if it is of this data folder's own server."""
+    with suppress(OSError):
+        if os.nice(0) and Path(f"/proc/{pid}/cwd").samefile(folder / "postgres"):
+            os.setpriority(os.PRIO_PROCESS, pid, os.nice(0))
+            _lower(pid)  # each has a session of its own
+
+
+def _lower(pid: int) -> None:
     """Linux may share the processor among sessions first, and then `nice` counts only within one. See sched(7)."""
-    if os.getsid(0) != os.getpid():  # the session is someone's terminal
-        return
     for _ in range(10):  # the kernel takes one such change in 100 ms, from the whole machine
         try:
-            Path("/proc/self/autogroup").write_text(str(os.nice(0)))
+            Path(f"/proc/{pid}/autogroup").write_text(str(os.nice(0)))
         except BlockingIOError:
             time.sleep(0.11)
             continue

@@ -49,7 +49,8 @@ def main(argv):
     options = parser.parse_args(argv)
     with ExitStack() as stack:
         folder = options.folder or stack.enter_context(cities.copy_of_city(options.records))
-        return measure(stack.enter_context(serving(folder.absolute())), options)
+        # The workers have their usual priority, which sites in tests do not.
+        return measure(stack.enter_context(serving(folder.absolute(), DMAP_NICE="")), options)
 
 
 def measure(site, options):

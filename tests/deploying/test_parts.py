@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 import yaml
@@ -45,6 +46,16 @@ def test_workers_give_way_and_never_hold_the_owners_password(monkeypatch):
     assert studies.command[0] == "nice" and "--concurrency=4" in studies.command
     assert (studies.environ["OPENBLAS_NUM_THREADS"], studies.environ["POLARS_MAX_THREADS"]) == ("4", "3")  # 16 / 4
     assert "DMAP_OWNER_DATABASE_URL" not in studies.environ
+
+
+def test_only_a_process_of_the_folders_own_database_is_lowered(tmp_path, monkeypatch):
+    (tmp_path / "postgres").mkdir()
+    usual = os.nice(0)
+    monkeypatch.setattr(os, "nice", lambda _: 19)
+    for place, expected in ((tmp_path, usual), (tmp_path / "postgres", 19)):
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=place, start_new_session=True) as process:
+            parts.lower_backend(process.pid, tmp_path)
+            assert os.getpriority(os.PRIO_PROCESS, process.pid) == expected
 
 
 def test_only_abandoned_working_files_are_cleared(tmp_path, monkeypatch):

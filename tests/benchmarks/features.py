@@ -165,14 +165,25 @@ def imports():
         assert live, "there is no import to undo"
         return live
 
+    def by_page(watch):
+        """The page imports without a preview only in a layout that the source has, so a few other rows go first."""
+        lines = file(watch).read_bytes().splitlines()[:50]
+        (primer := watch.scratch / "primer.csv").write_bytes(b"\nP".join(lines))
+        watch.command("import", _kind(watch.known), primer, "--source=Timed")
+        return send(watch, "/data/upload/", "into", name="Timed", at_once=1)
+
+    def undo_by_page(watch):
+        figure = watch.run(f"/data/imports/{batch(watch)}/undo/")
+        watch.command("undo", batch(watch))
+        return figure
+
     importing, undoing = f"Import {TABLE_ROWS:,} rows", "Undo that import"
     yield importing, "command", lambda watch: watch.command("import", _kind(watch.known), file(watch), "--source=Timed")
     yield undoing, "command", lambda watch: watch.command("undo", batch(watch))
     yield importing, "API", lambda watch: send(watch, "/api/v1/imports", "kind", source="Timed")
     yield undoing, "API", lambda watch: watch.run(f"/api/v1/imports/{batch(watch)}/undo")
-    # Last, since the page imports without a preview only in a layout that the source already has.
-    yield importing, "page", lambda watch: send(watch, "/data/upload/", "into", name="Timed", at_once=1)
-    yield undoing, "page", lambda watch: watch.run(f"/data/imports/{batch(watch)}/undo/")
+    yield importing, "page", by_page
+    yield undoing, "page", undo_by_page
 
 
 def _kind(known):

@@ -161,7 +161,7 @@ def test_backup_during_an_import_replaces_later_data_and_works_on(
 def test_replacing_the_data_with_a_backup_reopens_no_seal_token_or_account(
     town, load, dmap, restore, tmp_path, monkeypatch
 ):
-    monkeypatch.setenv("DMAP_BACKUPS", str(tmp_path / "backups"))  # away from those of other tests
+    monkeypatch.setenv("DMAP_BACKUPS", str(tmp_path))  # away from those of other tests
     cases = "Case Number,Date,Offense,Address\n" + "".join(f"{n},2026-05-01 10:00,THEFT,100 OAK ST\n" for n in (71, 72))
     load(cases)
     dmap("user", "add", "ann", "--role", "analyst")

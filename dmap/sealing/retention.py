@@ -24,7 +24,7 @@ from dmap.imports.withholding import expired, removal, rules
 from dmap.jobs import runner
 from dmap.jobs.kinds import Work
 from dmap.jobs.models import Run
-from dmap.records.models import Batch, Person, Record
+from dmap.records.models import Batch, Person
 from dmap.reports.models import Pack
 from dmap.reports.weekly import packs
 from dmap.sealing import clearing, orphans, outputs
@@ -32,7 +32,7 @@ from dmap.sealing import clearing, orphans, outputs
 JOB = "retention"
 FOR_EVER = "forever"
 KEPT = {
-    "calls": ("Calls", "By the date of the call."),
+    "calls": ("Calls", "By their latest date. One dated only by its month stays until all of that month is past."),
     "incidents": ("Incidents", "With the arrest and supplemental reports that came in their files."),
     "arrests": ("Arrests", "Those imported as arrests."),
     "persons": ("Persons", "By their own date, or else their case's latest."),
@@ -108,9 +108,9 @@ def _count(what: str, cutoff: date) -> int:
         persons = bulk.read(
             Person.objects.values_list("case_number", "local_date"), {"case": pl.String, "day": pl.Date}
         )
-        return expired.dated(persons).filter(pl.col("day") < cutoff).height
+        return expired.dated(persons).filter(pl.col("last") < cutoff).height
     if what in rules.KINDS:
-        return Record.objects.filter(source__kind=what, kind__in=Record.Kind.values, local_date__lt=cutoff).count()
+        return expired.records_past(cutoff).filter(source__kind=what).count()
     return len(_old_tables(cutoff)) if what == "tables" else _old(what, cutoff).count()
 
 

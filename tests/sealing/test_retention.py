@@ -1,6 +1,6 @@
 """Expected values are counted by eye from the rows below, which are dated back from today."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from django.core.files.base import ContentFile
@@ -63,6 +63,54 @@ def test_expired_records_go_everywhere_and_do_not_come_back(town, load, dmap, pl
     load(f"Call Number,Case Number,Date,Call Type,Address\n1,OLD9901,{ago(5)} 10:00,ALARM,100 OAK ST\n", kind="calls")
     assert not Record.objects.visible_to(Clearance()).filter(kind="calls")
     assert [one.name for one in Person.objects.visible_to(Clearance(persons=True))] == ["Ann Other"]
+
+
+@pytest.mark.parametrize("is_set_first", [False, True])
+def test_nothing_expires_before_the_last_day_that_it_can_mean(town, load, dmap, places_of, monkeypatch, is_set_first):
+    def keep_from(day):
+        monkeypatch.setattr("dmap.imports.models.Period.cutoff", lambda length, today: day)
+        lines = retention.preview(retention.lengths() | {"incidents": "1y", "persons": "1y"})
+        dmap("retention", "--set", "incidents=1y", "--set", "persons=1y", "--yes", "--apply")
+        return sum(line.count for line in lines)
+
+    rows = {
+        "MONTH3": "2021-03,,",
+        "FIRST3": "2021-03-01,,",
+        "LONG77": "2020-11-05 10:00,2021-03-31 23:00,",
+        "LATELY": "2015-06-05 10:00,,2021-03-31 23:00",
+        "MONTH2": "2021-02,,",
+        "TIMED1": "2021-03-01 10:00,,",
+        "DAY302": "2021-03-30,,",
+        "OPENED": "2021-01-05 10:00,2099-12-31 00:00,",
+        "RECENT": "2021-04-01 00:30,,",
+    }
+    incidents = "Case Number,Start Date,End Date,Report Date,Offense,Address\n"
+    incidents += "".join(f"{case},{dates},THEFT,100 OAK ST\n" for case, dates in rows.items())
+    persons = "Case Number,Name,Role,Date\n" + "".join(f"{case},Ann {case},Victim,\n" for case in rows)
+    persons += "OWNDAY,Bo Month,Victim,2021-03\n"
+    if is_set_first:
+        keep_from(date(2021, 3, 31))
+    load(incidents)
+    load(persons, kind="persons")
+    assert keep_from(date(2021, 3, 31)) == (0 if is_set_first else 8)
+    kept = {"MONTH3", "FIRST3", "LONG77", "LATELY", "RECENT"}
+    assert {one.case_number for one in Record.objects.all()} == kept
+    assert {one.case_number for one in Person.objects.all()} == kept | {"OWNDAY"}
+    files = [set(held) for place, held in places_of(*rows).items() if "/" in place]
+    assert len(files) == 4 and all(held == kept for held in files)  # two uploads, as they came and as parsed
+
+    assert keep_from(date(2021, 4, 1)) == 9
+    assert {case for held in places_of(*rows, "OWNDAY").values() for case in held} == {"RECENT"}
+
+
+def test_a_person_outlasts_an_expired_report_by_its_last_day(town, load, dmap):
+    rows = f"LONG1,{ago(90)} 10:00,{ago(40)} 10:00,THEFT,100 OAK ST\nNEW2,{ago(2)} 10:00,,THEFT,100 OAK ST\n"
+    load("Case Number,Start Date,End Date,Offense,Address\n" + rows)
+    load("Case Number,Name,Role\nLONG1,Ann Other,Victim\n", kind="persons")
+    dmap("retention", "--set", "incidents=30d", "--set", "persons=40d", "--yes", "--apply")
+    assert Record.objects.count() == Person.objects.count() == 1
+    dmap("retention", "--set", "persons=39d", "--yes", "--apply")
+    assert not Person.objects.exists()
 
 
 def test_by_default_only_exports_expire_and_undo_needs_no_original(town, load, dmap, places_of, client_as, work):

@@ -148,8 +148,12 @@ def execute(sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = Non
 
 def analyze_if_changed(table: type[Model], rows: int) -> None:
     """Statistics that predate a large load send later statements in the same transaction down very slow plans."""
-    name = table._meta.db_table
+    if rows > 0.05 * estimated_rows(table):
+        execute(f"ANALYZE {table._meta.db_table}")
+
+
+def estimated_rows(table: type[Model]) -> float:
+    """As of its last ANALYZE, and -1 before the first."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT reltuples FROM pg_class WHERE oid = %s::regclass", [name])
-        if rows > 0.05 * cursor.fetchone()[0]:
-            cursor.execute(f"ANALYZE {name}")
+        cursor.execute("SELECT reltuples FROM pg_class WHERE oid = %s::regclass", [table._meta.db_table])
+        return cursor.fetchone()[0]

@@ -6,6 +6,7 @@ difference. Importing and undoing are thus one operation in two directions, and 
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 
 import polars as pl
 from django.db.models import QuerySet
@@ -32,6 +33,7 @@ _RECORD_COLUMNS = [
     "flagged",
 ]
 _PERSON_COLUMNS = ["case_number", "identity", "name", "birth_date", "age", "role", "location_id", "local_date", "extra"]
+MOST_CASES_LISTED = 200_000
 
 
 @dataclass
@@ -49,6 +51,16 @@ class Outcome:
     blank_keys: list[pl.DataFrame] = field(default_factory=list)  # of records that take their case's place
     removed_ids: list[pl.Series] = field(default_factory=list)
     updated_ids: list[pl.Series] = field(default_factory=list)
+    # Of all that came, went or changed, as it was and as it is. With no list of cases, there were too many to list.
+    days: set[date] = field(default_factory=set)
+    cases: list[pl.Series] | None = field(default_factory=list)
+
+    def touch(self, versions: pl.DataFrame) -> None:
+        self.days.update(versions["local_date"].drop_nulls().unique())
+        if self.cases is not None:
+            self.cases.append(versions["case_number"].drop_nulls().unique())
+            if sum(map(len, self.cases)) > MOST_CASES_LISTED:
+                self.cases = None
 
 
 class _Ranked:
@@ -81,6 +93,8 @@ class _Ranked:
         added = new.join(old, on=KEY, how="anti")
         removed = old.join(new, on=KEY, how="anti")
         updated = new.join(old, on=KEY, how="semi").join(old, on=[*KEY, "digest"], how="anti")
+        for versions in (added, removed, updated, old.join(updated, on=KEY, how="semi")):
+            outcome.touch(versions)
         removed, updated = self._with_ids(removed), self._with_ids(updated)
         if not removed.is_empty():
             table = self._model._meta.db_table

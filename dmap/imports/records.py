@@ -1,6 +1,6 @@
 """Importing and undoing a file of records or persons."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from dmap.imports.merging import Merge, Outcome
 from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout
 from dmap.imports.staging import Stage
+from dmap.locations import store
 from dmap.locations.models import Location, Membership
 from dmap.phrases import counted
 from dmap.records import cases, categories, coverage
@@ -28,6 +29,7 @@ from dmap.records.selection import NOUNS
 Progress = Callable[[float, str], None]
 MOST_REMOVED = 0.05
 LEAST_LOCATED = 0.85
+MOST_LOOKED_UP = 30_000  # one by one; for more, it is quicker to read the table
 
 
 def add(
@@ -53,7 +55,7 @@ def add(
         outcome = merge.add(lambda share: progress(0.55 + 0.35 * share, "Storing"))
     progress(0.9, "Linking cases")
     source.kept = sorted({*source.kept, *layout.keep})
-    settle([source], outcome.added + outcome.removed)
+    settle({source: outcome})
     report.added, report.updated, report.removed = outcome.added, outcome.updated, outcome.removed
     report.unchanged = outcome.records - outcome.added - outcome.updated
     report.duplicate = stage.height - outcome.records
@@ -86,7 +88,7 @@ def add(
 def remove(source: Source, batch: Batch, progress: Progress) -> str:
     outcome = Merge(source, batch).remove(lambda share: progress(0.9 * share, "Undoing"))
     Jurisdiction.objects.filter(origin=Jurisdiction.Origin.RECORDS).delete()
-    settle([source], outcome.added + outcome.removed)
+    settle({source: outcome})
     return f"{outcome.removed:,} removed, {outcome.updated:,} changed back, {outcome.added:,} restored"
 
 
@@ -129,20 +131,24 @@ def _read_otherwise(source: Source, batch: Batch) -> Batch | None:
 def _records_in_range(source: Source, batch: Batch) -> int:
     if not batch.replaces_from:
         return 0
-    return Record.objects.filter(source=source, local_date__range=(batch.replaces_from, batch.replaces_to)).count()
+    own = Record.objects.filter(source=source, kind__in=Record.Kind.values)
+    return own.filter(local_date__range=(batch.replaces_from, batch.replaces_to)).count()
 
 
-def settle(sources: list[Source], changed: int) -> None:
-    """Put right all that depends on the records of these sources, of which so many came or went."""
-    for model in (*{Person if source.kind == "persons" else Record for source in sources}, Location, Membership):
+def settle(outcomes: Mapping[Source, Outcome]) -> None:
+    """Put right all that depends on the records that changed."""
+    changed = sum(one.added + one.removed for one in outcomes.values())
+    for model in (*{Person if source.kind == "persons" else Record for source in outcomes}, Location, Membership):
         bulk.analyze_if_changed(model, changed)
     bulk.execute(f"ANALYZE {CodeSet._meta.db_table}")
     categories.refresh()
     cases.drop_idle_holds()
-    cases.refresh()
-    for source in sources:
+    listed = [one.cases for one in outcomes.values() if one.cases is not None]
+    numbers = pl.concat([pl.Series(dtype=pl.String), *(some for its in listed for some in its)])
+    cases.refresh(numbers if len(listed) == len(outcomes) else None)
+    for source, outcome in outcomes.items():
         if source.kind != "persons":
-            coverage.refresh(source, Agency.current().today)
+            coverage.refresh(source, Agency.current().today, outcome.days)
             outline_records()
     revisions.raise_data()
 
@@ -163,13 +169,17 @@ def outline_records() -> None:
 
 def _located(source: Source, outcome: Outcome) -> int:
     counts = pl.concat(outcome.locations)
-    unlocated = bulk.read(Location.objects.filter(lon=None).values_list("id"), {"location_id": pl.Int32})
+    among = Location.objects if counts.height > MOST_LOOKED_UP else store.with_ids(counts["location_id"])
+    unlocated = bulk.read(among.filter(lon=None).values_list("id"), {"location_id": pl.Int32})
     located = counts.join(unlocated, on="location_id", how="anti")["records"].sum()
     if not any(keys.height for keys in outcome.blank_keys):
         return int(located)
+    blank = pl.concat(outcome.blank_keys)
     inheriting = Record.objects.filter(source=source, blank_location__isnull=False, location__lon__isnull=False)
+    if blank.height <= MOST_LOOKED_UP:
+        inheriting = inheriting.filter(key__in=blank["key"].to_list())
     placed = bulk.read(inheriting.values_list("key", "kind"), {"key": pl.String, "kind": pl.String})
-    return int(located) + pl.concat(outcome.blank_keys).join(placed, on=["key", "kind"], how="semi").height
+    return int(located) + blank.join(placed, on=["key", "kind"], how="semi").height
 
 
 def _explain(batch: Batch, outcome: Outcome, report: Report, new_codes: QuerySet[Code]) -> None:

@@ -1,20 +1,20 @@
 """Which days a source really covers, since no data is not zero."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import StrEnum
 
 import numpy as np
 import polars as pl
-from django.db.models import Count, QuerySet
-from django.db.models.functions import TruncDate
+from django.db.models import Count, QuerySet, Sum
 from numpy.typing import NDArray
 
 from dmap import bulk
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.records import frames, seen, volume
-from dmap.records.models import Coverage, Record, Source
+from dmap.records.models import Coverage, DayCount, Record, Source
 from dmap.records.selection import Selection
 
 Span = tuple[date, date]  # both days included
@@ -127,11 +127,11 @@ def said_span(span: Span) -> str:
     return f"on {_said(span[0])}" if span[0] == span[1] else f"from {_said(span[0])} to {_said(span[1])}"
 
 
-def refresh(source: Source, today: date) -> None:
-    """Measure a source again, after its records have changed."""
-    records = Record.objects.filter(source=source)
-    days = _days(records)
-    spans = _measure(records, days, today)
+def refresh(source: Source, today: date, changed: Collection[date] | None = None) -> None:
+    """Measure a source again, after its records have changed on these days, or on any."""
+    _count_again(source, changed)
+    days = _days(source)
+    spans = _measure(source, days, today)
     first, through = (spans[0][0], spans[-1][1]) if spans else (None, None)
     before, stated = source.proposed_through, source.stated_through
     # An admin's date holds while the records stay as they were, or only come nearer to it.
@@ -151,17 +151,35 @@ def state_through(source: Source, day: date | None, today: date) -> None:
         raise Refusal(f"{_said(day)} is outside the records. Give a date from {_said(source.covered_from)} to today.")
     source.stated_through = day
     source.save(update_fields=["stated_through"])
-    _store_months(source, _days(Record.objects.filter(source=source)))
+    _store_months(source, _days(source))
 
 
-def _days(records: QuerySet[Record]) -> pl.DataFrame:
-    counted = records.values_list("kind", "local_date").annotate(records=Count("*"))
+def _count_again(source: Source, days: Collection[date] | None) -> None:
+    counts, records = DayCount.objects.filter(source=source), Record.objects.filter(source=source)
+    if days is not None:
+        if not days:
+            return
+        counts, records = counts.filter(day__in=days), records.filter(kind__in=Record.Kind.values, local_date__in=days)
+    counts.delete()
+    chosen, parameters = records.values_list("kind", "local_date", "reported").query.sql_with_params()
+    bulk.execute(
+        f"INSERT INTO {DayCount._meta.db_table} (source_id, kind, day, lag, records) "
+        f"SELECT %s, kind, local_date, CASE WHEN lag BETWEEN 0 AND {LONGEST_LAG_DAYS} THEN lag END, count(*) "
+        f"FROM (SELECT *, (reported AT TIME ZONE %s)::date - local_date AS lag FROM ({chosen}) AS chosen) AS record "
+        "GROUP BY 2, 3, 4",
+        [source.id, Agency.current().timezone, *parameters],
+    )
+
+
+def _days(source: Source) -> pl.DataFrame:
+    counted = DayCount.objects.filter(source=source).values_list("kind", "day").annotate(Sum("records"))
     return bulk.read(counted, {"kind": pl.String, "day": pl.Date, "records": pl.Int64})
 
 
-def _measure(records: QuerySet[Record], days: pl.DataFrame, today: date) -> list[Span]:
+def _measure(source: Source, days: pl.DataFrame, today: date) -> list[Span]:
     if days.is_empty():
         return []
+    records = Record.objects.filter(source=source)
     past = days.filter(pl.col("day") <= today)
     days = days if past.is_empty() else past
     by_month = _is_dated_by_month(records, days)
@@ -174,7 +192,7 @@ def _measure(records: QuerySet[Record], days: pl.DataFrame, today: date) -> list
     first, through = spans[0][0], min(spans[-1][1], today - DAY)
     if not by_month:
         first += DAY * _is_part_of_a_day(records, first, opens=True)
-        through = min(through - DAY * _is_part_of_a_day(records, through), _reported_through(records, through, today))
+        through = min(through - DAY * _is_part_of_a_day(records, through), _reported_through(source, through, today))
     whole = [(max(low, first), min(high, through)) for low, high in spans if max(low, first) <= min(high, through)]
     return whole or spans[:1]
 
@@ -198,15 +216,12 @@ def _is_part_of_a_day(records: QuerySet[Record], day: date, opens: bool = False)
     return bool(others.sum() >= volume.ENOUGH) and volume.is_cut_short(hours[0], others.mean(axis=0))
 
 
-def _reported_through(records: QuerySet[Record], through: date, today: date) -> date:
+def _reported_through(source: Source, through: date, today: date) -> date:
     """The last day whose records had time to be reported before the extract was made."""
-    recent = records.filter(kind__in=Record.Kind.values, local_date__gt=through - YEAR, reported__isnull=False)
-    counted = recent.values_list("local_date", TruncDate("reported", tzinfo=Agency.current().zone)).annotate(
-        records=Count("*")
-    )
-    reports = bulk.read(counted, {"day": pl.Date, "reported": pl.Date, "records": pl.Int64})
-    reports = reports.with_columns(lag=(pl.col("reported") - pl.col("day")).dt.total_days())
-    reports = reports.filter(pl.col("lag").is_between(0, LONGEST_LAG_DAYS), pl.col("reported") <= today)
+    recent = DayCount.objects.filter(source=source, day__gt=through - YEAR, lag__isnull=False)
+    columns = {"day": pl.Date, "lag": pl.Int64, "records": pl.Int64}
+    reports = bulk.read(recent.values_list(*columns), columns)
+    reports = reports.with_columns(reported=pl.col("day") + pl.duration(days="lag")).filter(pl.col("reported") <= today)
     if reports["records"].sum() < volume.ENOUGH:
         return through
     lag = np.quantile(reports["lag"], REPORTED_SHARE, weights=reports["records"], method="inverted_cdf")

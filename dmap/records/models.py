@@ -89,6 +89,20 @@ class Coverage(models.Model):
     state = models.TextField()  # see `coverage.State`
 
 
+class DayCount(models.Model):
+    """A source's records of one day, so that measuring its coverage need not read them all again."""
+
+    id = models.BigAutoField(primary_key=True)
+    source = _link(Source)
+    kind = models.TextField()
+    day = models.DateField()
+    lag = models.SmallIntegerField(null=True)  # days until they were reported, if known and worth waiting for
+    records = models.IntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["source", "day"], name="day_count_day")]
+
+
 class Category(models.Model):
     GROUPS = ("violent", "property", "weapons", "drugs", "domestic", "restricted")
 

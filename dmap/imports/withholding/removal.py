@@ -67,7 +67,8 @@ def remove(rule: Rule, progress: Callable[[float, str], None], *, rehearse: bool
     if not rehearse:
         cases.drop_idle_holds()
         if removed.outcomes:
-            records.settle(list(removed.outcomes), sum(one.removed for one in removed.outcomes.values()))
+            records.settle(removed.outcomes)
+        cases.refresh_undated()
     return removed
 
 

@@ -96,7 +96,7 @@ _DATABASE = dj_database_url.parse(
 DATABASES = {"default": _DATABASE, "aside": dict(_DATABASE)}
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
 CELERY_BROKER_URL, _CACHE_URL = redis_urls(os.environ.get("REDIS_URL") or f"unix://{os.devnull}")
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": _CACHE_URL}}
+CACHES = {"default": {"BACKEND": "dmap.cache.Cache", "LOCATION": _CACHE_URL}}
 
 TIME_ZONE = "UTC"  # the agency's zone is always passed explicitly
 USE_I18N = False
@@ -117,6 +117,8 @@ WHITENOISE_USE_FINDERS = True
 LEAFLET_CONFIG: dict[str, object] = {"TILES": []}
 
 AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["dmap.accounts.backends.Accounts"]
+SESSION_ENGINE = "dmap.accounts.backends"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")

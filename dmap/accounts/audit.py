@@ -7,12 +7,19 @@ from typing import Any
 
 from django.conf import settings
 from django.core import checks
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, connection
 from django.http import HttpRequest
 
 from dmap.accounts.models import FULL_CLEARANCE, AuditEntry, AuditText, Clearance, User
 
 LONGEST_TEXT = 2000
+_INSERT = f"""
+WITH entry AS (
+    INSERT INTO {AuditEntry._meta.db_table} (who, origin, action, subject, outcome)
+    VALUES (%s, %s, %s, %s, %s) RETURNING id
+)
+INSERT INTO {AuditText._meta.db_table} (entry_id, text, is_restricted) SELECT id, %s, %s FROM entry WHERE %s
+"""
 
 
 @dataclass(frozen=True)
@@ -48,12 +55,9 @@ def log(actor: Actor | HttpRequest, action: str, subject: str = "", *, text: str
     """`subject` holds ids only. Anything typed or named, such as a search or an address, goes in `text`."""
     if isinstance(actor, HttpRequest):
         actor = Actor.of(actor)
-    with transaction.atomic():
-        entry = AuditEntry.objects.create(
-            who=actor.name, origin=_storable(actor.origin), action=action, subject=_storable(subject), outcome=outcome
-        )
-        if text:
-            AuditText.objects.create(entry=entry, text=_storable(text), is_restricted=actor.clearance.restricted)
+    entry = [actor.name, _storable(actor.origin), action, _storable(subject), outcome]
+    with connection.cursor() as cursor:
+        cursor.execute(_INSERT, [*entry, _storable(text), actor.clearance.restricted, bool(text)])
 
 
 def check_role(**options: Any) -> list[checks.CheckMessage]:

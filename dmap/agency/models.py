@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from dmap import rows
 from dmap.errors import Refusal
 
 
@@ -37,7 +38,7 @@ class Agency(models.Model):
 
     @classmethod
     def current(cls) -> "Agency":
-        return cls.objects.filter(id=1).first() or cls.objects.get_or_create(id=1)[0]
+        return rows.by_key(cls, 1) or cls.objects.get_or_create(id=1)[0]
 
     @property
     def zone(self) -> ZoneInfo:

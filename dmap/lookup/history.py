@@ -5,33 +5,25 @@ long the history is, and its other tabs read nothing again.
 """
 
 import hashlib
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from django.core.cache import cache
-from django.db.models import Case, F, When
 from numpy.typing import NDArray
 
-from dmap import bulk
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.lookup import memory
 from dmap.lookup.scopes import Scope
+from dmap.records import columns
 
 # What is counted apart: calls by who initiated them, and each kind of report.
 SORTS = ("citizen", "officer", "administrative", "incidents", "arrests", "supplements")
-_REPORTS = pl.col("kind") != "calls"
-STREAMS = {
-    "main": _REPORTS | (pl.col("sort") == "citizen"),
-    "alerts": pl.col("alert"),
-    "reports": _REPORTS,
-    "cases": pl.col("entry") == pl.col("case_number"),
-    "officer": pl.col("sort") == "officer",
-    "administrative": pl.col("sort") == "administrative",
-}
+CITIZEN, OFFICER, ADMINISTRATIVE, INCIDENTS, ARRESTS, SUPPLEMENTS = range(len(SORTS))
+STREAMS = ("main", "alerts", "reports", "cases", "officer", "administrative")
 ALERT_GROUPS = frozenset({"violent", "weapons"})
 REAL_CASE = "[1-9]"  # dispatch systems write 0, N/A or NONE where no report was taken
 KEPT_ENTRIES = 200
@@ -39,19 +31,31 @@ MOST_PLACES = 150
 MOST_UNITS = 500
 BUSY = 300  # records
 BUSY_CACHE_S, CACHE_S = 40 * 86400, 3600
+_SELECTED = ("id", "kind", "case_number", "codeset", "weight", "local_date", "local_hour", "start", "end", "location")
+_OF_LOCATION = ("location__key", "location__unit", "location__parcel")
+# Each column's type and SQL. An entry is a hash of the case number, which is not negative, or else minus the id.
+# The start of a long window is not the hour at which anything happened.
 _COLUMNS = {
-    "id": pl.Int64,
-    "kind": pl.String,
-    "case_number": pl.String,
-    "codeset": pl.Int32,
-    "weight": pl.Int64,
-    "local_date": pl.Date,
-    "start": bulk.INSTANT,
-    "location": pl.Int32,
-    "location__key": pl.String,
-    "location__unit": pl.String,
-    "location__parcel": pl.String,
+    "id": ("i8", "id"),
+    "sort": ("i4", f"coalesce(array_position(ARRAY{list(SORTS)}, kind), 1) - 1"),
+    "entry": (
+        "i8",
+        f"CASE WHEN case_number ~ '{REAL_CASE}' THEN hashtextextended(case_number, 0) & {2**63 - 1} ELSE -id END",
+    ),
+    "codeset": ("i4", "codeset"),
+    "weight": ("i4", "weight"),
+    "day": ("i4", "local_date - DATE '1970-01-01'"),
+    "start": ("f8", "date_part('epoch', start)"),
+    "hour": (
+        "i4",
+        """CASE WHEN kind = 'incidents' AND "end" > start + '1 hour' THEN -1 ELSE coalesce(local_hour, -1) END""",
+    ),
+    "location": ("i4", "location"),
+    "key": ("O", "location__key"),
+    "unit": ("O", "location__unit"),
+    "parcel": ("O", "location__parcel"),
 }
+_LAYOUT = np.dtype([(name, kind) for name, (kind, _) in _COLUMNS.items()])
 
 
 class Tally(NamedTuple):
@@ -99,104 +103,101 @@ def of(scope: Scope, clearance: Clearance, agency: Agency) -> History:
     kept_stamp, kept = cache.get(name, (None, None))
     if kept_stamp == stamp:
         return kept
-    records = _read(scope, clearance, agency)
-    history = History() if records.is_empty() else _summed(records)
-    cache.set(name, (stamp, history), BUSY_CACHE_S if records.height >= BUSY and not scope.centre else CACHE_S)
+    records, is_alert = _read(scope, clearance, agency)
+    history = _summed(records, is_alert, agency) if len(records) else History()
+    cache.set(name, (stamp, history), BUSY_CACHE_S if len(records) >= BUSY and not scope.centre else CACHE_S)
     return history
 
 
 def leading_records(scope: Scope, clearance: Clearance, agency: Agency, stream: str) -> list[int]:
     """For every entry of a stream, newest first, the record that leads it."""
-    records = _read(scope, clearance, agency)
-    return [] if records.is_empty() else _leading(records)[stream].tolist()
+    return _leading(*_read(scope, clearance, agency))[stream].tolist()
 
 
-def _read(scope: Scope, clearance: Clearance, agency: Agency) -> pl.DataFrame:
-    """Newest first. The start of a long window is not the hour at which anything happened."""
-    hour = Case(When(end__gt=F("start") + timedelta(hours=1), kind="incidents", then=None), default=F("local_hour"))
-    records = bulk.read(scope.records(clearance, agency).values_list(*_COLUMNS, hour), _COLUMNS | {"hour": pl.Int32})
-    if records.is_empty():
-        return records
-    codes = memory.described(agency, set(records["codeset"].unique().to_list()))
-    meanings = pl.DataFrame(
-        [
-            (id_, str(of.initiator), bool(of.groups & ALERT_GROUPS), of.categories or ["No category"])
-            for id_, of in codes.items()
-        ],
-        {"codeset": pl.Int32, "initiator": pl.String, "alert": pl.Boolean, "category": pl.List(pl.String)},
-        orient="row",
-    )
-    years = {kind: memory.last_days(agency, kind) for kind in memory.DATED_KINDS}
-    years["supplements"] = years["incidents"]
-    first, through = (
-        pl.col("kind").replace_strict({kind: year[end] for kind, year in years.items()}) for end in (0, 1)
-    )
-    case = pl.col("case_number")
-    described = (
-        records.lazy()
-        .join(meanings.lazy(), on="codeset")
-        .with_columns(
-            sort=pl.when(_REPORTS).then("kind").otherwise("initiator"),
-            alert=pl.col("alert") & (pl.col("weight") > 0),
-            entry=pl.when(case.str.contains(REAL_CASE)).then(case).otherwise(pl.format("\x1f{}", "id")),
-            recent=pl.col("local_date") >= first,
-            late=pl.col("local_date") > through,
-        )
-    )
-    return described.sort("start", "id", descending=True).collect(engine="in-memory")
+def _read(scope: Scope, clearance: Clearance, agency: Agency) -> tuple[NDArray, NDArray]:
+    """The records, newest first, and whether each is an alert."""
+    rows = scope.records(clearance, agency).values(*_SELECTED, *_OF_LOCATION)
+    records = columns.read(rows, _LAYOUT, *(sql for _, sql in _COLUMNS.values()))
+    records = records.take(np.lexsort((-records["id"], -records["start"])))
+    ids, codeset = np.unique(records["codeset"], return_inverse=True)
+    codes = memory.described(agency, set(ids.tolist()))
+    initiators = np.array([SORTS.index(codes[id_].initiator) for id_ in ids.tolist()], int)
+    alerts = np.array([bool(codes[id_].groups & ALERT_GROUPS) for id_ in ids.tolist()], bool)
+    records["sort"] = np.where(records["sort"] < INCIDENTS, initiators[codeset], records["sort"])
+    return records, alerts[codeset] & (records["weight"] > 0)
 
 
-def _leading(records: pl.DataFrame) -> dict[str, NDArray]:
+def _leading(records: NDArray, is_alert: NDArray) -> dict[str, NDArray]:
     """By stream. A case stands at its latest event here. Later paperwork does not make it recent."""
-    rows = records.select("id", pl.col("entry").rank("dense"), is_event=pl.col("kind") != "supplements", **STREAMS)
-    ids, entry, is_event = (rows[name].to_numpy() for name in ("id", "entry", "is_event"))
+    sort, entry = records["sort"], np.unique(records["entry"], return_inverse=True)[1]
+    is_report, is_event = sort >= INCIDENTS, sort != SUPPLEMENTS
+    streams = {
+        "main": is_report | (sort == CITIZEN),
+        "alerts": is_alert,
+        "reports": is_report,
+        "cases": records["entry"] >= 0,
+        "officer": sort == OFFICER,
+        "administrative": sort == ADMINISTRATIVE,
+    }
     leading = {}
-    for stream in STREAMS:
-        chosen, has_event = rows[stream].fill_null(False).to_numpy(), np.zeros(len(ids) + 1, bool)
+    for stream, chosen in streams.items():
+        has_event = np.zeros(len(records), bool)
         has_event[entry[chosen & is_event]] = True
         kept = np.flatnonzero(chosen & (is_event | ~has_event[entry]))
-        leading[stream] = ids[kept[np.sort(np.unique(entry[kept], return_index=True)[1])]]
+        leading[stream] = records["id"][kept[np.sort(np.unique(entry[kept], return_index=True)[1])]]
     return leading
 
 
-def _summed(records: pl.DataFrame) -> History:
-    weight = pl.col("weight")
-
-    def by_sort(rows: pl.DataFrame, column: pl.Expr) -> dict[str, dict[Any, int]]:
-        sums: dict[str, dict[Any, int]] = {}
-        for sort, value, count in rows.group_by("sort", value=column).agg(weight.sum()).drop_nulls().iter_rows():
-            sums.setdefault(sort, {})[value] = count
-        return sums
-
-    periods = (pl.lit(True), pl.col("recent") & ~pl.col("late"), pl.col("late"))
-    tallies = records.group_by("sort").agg(
-        (weight * period).sum().alias(name) for name, period in zip(Tally._fields, periods, strict=True)
-    )
-    with_unit = records.select("entry", unit="location__unit").filter(pl.col("unit") != "")
-    units = with_unit.group_by("unit").agg(pl.n_unique("entry")).sort("entry", "unit", descending=[True, False])
-    leading = _leading(records)
-    places = _places(records)
+def _summed(records: NDArray, is_alert: NDArray, agency: Agency) -> History:
+    sort, weight, day = records["sort"], records["weight"], records["day"].astype("M8[D]")
+    kinds = ("calls", "calls", "calls", "incidents", "arrests", "incidents")  # whose dates each sort goes by
+    first, through = np.array([memory.last_days(agency, kind) for kind in kinds], "M8[D]")[sort].T
+    periods = (True, (day >= first) & (day <= through), day > through)
+    tallies = np.transpose([np.bincount(sort, weight * period, len(SORTS)) for period in periods]).astype(int)
+    codes = memory.described(agency, set(records["codeset"].tolist()))
+    categories: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, sums in _by_sort(records, records["codeset"]).items():
+        for codeset, count in sums.items():
+            categories[name].update(dict.fromkeys(codes[codeset].categories or ["No category"], count))
+    timed, with_unit = records[["sort", "weight", "hour"]][records["hour"] >= 0], records[records["unit"] != ""]
+    units = Counter(unit for unit, _ in set(with_unit[["unit", "entry"]].tolist()))
+    leading, places = _leading(records, is_alert), _places(records, is_alert)
     return History(
-        tallies=History().tallies | {sort: Tally(*counts) for sort, *counts in tallies.iter_rows()},
-        recent_alerts=records["entry"].filter(records["alert"] & records["recent"]).n_unique(),
-        categories=by_sort(records.select("sort", "weight", "category").explode("category"), pl.col("category")),
-        months=by_sort(records, pl.col("local_date").dt.month_start()),
-        hours=by_sort(records, pl.col("hour")),
-        units=dict(units.head(MOST_UNITS).iter_rows()),
-        parcels=tuple(sorted(set(records["location__parcel"].unique().to_list()) - {""})),
-        places=[Counted(*row) for row in places.head(MOST_PLACES).iter_rows()],
-        place_count=places.height,
+        tallies=dict(zip(SORTS, map(Tally._make, tallies.tolist()), strict=True)),
+        recent_alerts=len(np.unique(records["entry"][is_alert & (day >= first)])),
+        categories={name: dict(counts) for name, counts in categories.items()},
+        months=_by_sort(records, day.astype("M8[M]")),
+        hours=_by_sort(timed, timed["hour"]),
+        units=dict(sorted(units.items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_UNITS]),
+        parcels=tuple(sorted(set(records["parcel"]) - {""})),
+        places=list(map(Counted._make, places[:MOST_PLACES].tolist())),
+        place_count=len(places),
         entries={stream: len(ids) for stream, ids in leading.items()},
         newest={stream: ids[:KEPT_ENTRIES].tolist() for stream, ids in leading.items()},
     )
 
 
-def _places(records: pl.DataFrame) -> pl.DataFrame:
-    key, weight = pl.col("location__key"), pl.col("weight")
-    places = records.group_by(key, pl.when(key == "").then("location").alias("point")).agg(
-        location=pl.col("location").mode().min(),
-        calls=(weight * (pl.col("sort") == "citizen")).sum(),
-        incidents=(weight * (pl.col("sort") == "incidents")).sum(),
-        alerts=pl.col("alert").sum(),
+def _by_sort(records: NDArray, values: NDArray) -> dict[str, dict[Any, int]]:
+    """For each sort, the weight of each value that it has."""
+    distinct, value = np.unique(values, return_inverse=True)
+    pairs, pair = np.unique(value * len(SORTS) + records["sort"], return_inverse=True)
+    sums: dict[str, dict[Any, int]] = {}
+    listed = (pairs % len(SORTS), distinct[pairs // len(SORTS)], np.bincount(pair, records["weight"]).astype(int))
+    for sort, one, count in zip(*(column.tolist() for column in listed), strict=True):
+        sums.setdefault(SORTS[sort], {})[one] = count
+    return sums
+
+
+def _places(records: NDArray, is_alert: NDArray) -> NDArray:
+    """A row of `Counted` for each, the busiest first."""
+    ids, first, location, uses = np.unique(
+        records["location"], return_index=True, return_inverse=True, return_counts=True
     )
-    return places.select(Counted._fields).sort(-pl.col("calls") - pl.col("incidents"), "location")
+    keys, commonest = records["key"][first], dict[Any, int]()
+    place = np.empty(len(ids), int)
+    for index in np.argsort(-uses, kind="stable").tolist():
+        place[index] = commonest.setdefault(keys[index] or index, index)
+    counted = (*(records["weight"] * (records["sort"] == sort) for sort in (CITIZEN, INCIDENTS)), is_alert)
+    places = np.column_stack([ids, *(np.bincount(place[location], each, len(ids)) for each in counted)]).astype(int)
+    places = places[np.unique(place)]
+    return places[np.argsort(-places[:, 1] - places[:, 2], kind="stable")]

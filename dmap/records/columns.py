@@ -111,22 +111,30 @@ def _read_places() -> pl.DataFrame:
 
 
 def read(rows: QuerySet[Any], kind: np.dtype, *expressions: str) -> NDArray:
-    """Numbers that are never null, sent in PostgreSQL's binary form, which spares writing and parsing them as text."""
+    """Values that are never null. Numbers stay in PostgreSQL's binary form, which spares writing and parsing them."""
     try:
         sql, parameters = rows.query.sql_with_params()
     except EmptyResultSet:
         return np.empty(0, kind)
-    sent = ", ".join(f"array_send(array_agg({expression}))" for expression in expressions)
+    sent = ", ".join(
+        f"array_agg({expression})" if kind[index].hasobject else f"array_send(array_agg({expression}))"
+        for index, expression in enumerate(expressions)
+    )
     connection.ensure_connection()
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
-        arrays = cursor.execute(f"SELECT {sent} FROM ({sql}) AS q", parameters, binary=True, prepare=False).fetchall()[
-            0
-        ]
+        (arrays,) = cursor.execute(f"SELECT {sent} FROM ({sql}) AS q", parameters, binary=True, prepare=False)
     if arrays[0] is None:
         return np.empty(0, kind)
-    # After a header of 20 bytes, each element is its length and then its value, big-endian.
     columns = [
-        np.frombuffer(array, [("length", ">i4"), ("value", kind[index].newbyteorder(">"))], offset=20)["value"]
+        np.array(array, object) if kind[index].hasobject else _numbers(array, kind[index])
         for index, array in enumerate(arrays)
     ]
-    return np.rec.fromarrays(columns, kind).view(kind, np.ndarray)
+    found = np.empty(len(columns[0]), kind)
+    for name, column in zip(kind.names or (), columns, strict=True):
+        found[name] = column
+    return found
+
+
+def _numbers(array: bytes, kind: np.dtype) -> NDArray:
+    """After a header of 20 bytes, each element is its length and then its value, big-endian."""
+    return np.frombuffer(array, [("length", ">i4"), ("value", kind.newbyteorder(">"))], offset=20)["value"]

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import Error, connection
-from django.db.models import Count, Min
+from django.db.models import Count, Max, Min
 from django.template.defaultfilters import filesizeformat, pluralize
 from django.utils import timezone
 from django.utils.timesince import timesince
@@ -13,11 +13,12 @@ from redis import RedisError
 
 from dmap import __version__
 from dmap.jobs import kinds, pulse, runner
-from dmap.jobs.models import Run
+from dmap.jobs.models import Run, Schedule
 from dmap.runtime import faults, parts
 
 LOW_BYTES = 1 << 30
 LONG_WAIT = timedelta(hours=1)
+OLD_BACKUP = timedelta(hours=30)  # a day, and time to make the next
 VITAL = ("database", "redis")  # without these no page can be served
 WORK = {
     "imports": ("Imports worker", "Imports and corrections wait"),
@@ -53,6 +54,17 @@ def checks() -> list[Check]:
     except Error:
         database, backlog = Check("database", "Database", False, faults.NO_DATABASE), []
     return [database, redis, *(_part(name, pulses) for name in WORK), _disk(pulses), *backlog]
+
+
+def backups() -> Check:
+    """For admins only. A monitor is not told, since an agency may back up by other means."""
+    made = Run.objects.filter(kind="backup", status=Run.Status.DONE).aggregate(last=Max("finished"))["last"]
+    is_scheduled = Schedule.objects.filter(kind="backup").exists()
+    last = f"The last was made {timesince(made)} ago." if made else "No backup has ever been made."
+    plan = "One is scheduled every day." if is_scheduled else "No backup is scheduled."
+    return Check(
+        "backups", "Backups", bool(is_scheduled and made and timezone.now() - made < OLD_BACKUP), f"{last} {plan}"
+    )
 
 
 def status(found: list[Check]) -> str:

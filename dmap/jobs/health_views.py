@@ -28,7 +28,7 @@ def monitor(request: HttpRequest) -> HttpResponse:
 
 @allow(Role.ADMIN)
 def screen(request: HttpRequest) -> HttpResponse:
-    found = health.checks()
+    found = [*health.checks(), health.backups()]
     failing = sum(not check.is_well for check in found)
     return render(request, "jobs/health.html", {"checks": found, "failing": failing, "queues": health.queues()})
 

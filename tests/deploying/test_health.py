@@ -54,6 +54,28 @@ def test_health_follows_workers_waits_and_redis(declare, client_as, monkeypatch)
     assert answers()[0] == 503
 
 
+def test_the_page_asks_for_backups_until_they_are_scheduled_and_made(declare, client_as, monkeypatch):
+    admin = client_as("admin")
+    monkeypatch.setattr(health, "LOW_BYTES", 0)
+    for part in health.WORK:
+        pulse.send(part, 2)
+
+    def says(*sentences):
+        page = admin.get("/runs/health/").text
+        assert Client().get("/health").status_code == 200
+        return all(sentence in page for sentence in sentences)
+
+    assert says("One thing needs attention", "No backup has ever been made. No backup is scheduled.")
+    Schedule.objects.create(kind="backup", every=Schedule.Every.DAY, at=time(3))
+    assert says("One thing needs attention", "No backup has ever been made.")
+    Run.objects.create(kind="backup", status="done", finished=timezone.now() - timedelta(2))
+    assert says("One thing needs attention", "made 2\xa0days ago")
+    Run.objects.update(finished=timezone.now())
+    assert says("Everything is working")
+    Schedule.objects.all().delete()
+    assert says("One thing needs attention", "No backup is scheduled.")
+
+
 @pytest.mark.parametrize(
     ("error", "status", "said"),
     [(FULL, 507, "The disk is full"), (psycopg.OperationalError(), 503, "The database is not answering")],

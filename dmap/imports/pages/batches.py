@@ -24,6 +24,7 @@ from dmap.errors import Refusal
 from dmap.geobase.store import MODELS
 from dmap.imports import configuring, files, jobs, loading
 from dmap.imports.options import COUNTS, Options
+from dmap.imports.pages import controls
 from dmap.imports.pages.forms import ReadingForm, UploadForm
 from dmap.imports.withholding import originals
 from dmap.jobs.views import run_or_404
@@ -47,7 +48,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         try:
             batches = _start(request, form)
         except Refusal as refusal:
-            form.add_error(None, str(refusal))
+            form.add_error(None, controls.named(str(refusal)))
         else:
             return redirect("imports:batch", batches[0].id) if len(batches) == 1 else redirect("imports:history")
     return render(request, "imports/upload.html", {"form": form})
@@ -87,8 +88,10 @@ def batch_page(request: HttpRequest, batch_id: int) -> HttpResponse:
         context["form"] = form
     if may_read:
         audit.log(request, "view import", f"import {batch.id}")
-        context["rejections"] = files.rejected(batch, SHOWN_REJECTIONS)["Reason for rejection"].to_list()
-    context["report"] = report
+        reasons = files.rejected(batch, SHOWN_REJECTIONS)["Reason for rejection"]
+        context["rejections"] = list(map(controls.named, reasons))
+    advice = {name: list(map(controls.named, report.get(name, ()))) for name in ("notes", "warnings", "doubts")}
+    context["report"], context["error"] = report | advice, batch.run and controls.named(batch.run.error)
     context["has_records"] = Source.objects.exclude(covered_from=None).exists()
     context["is_ready"] = bool(report.get("finished"))
     context["counts"] = [

@@ -19,6 +19,7 @@ from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.geobase.models import Address, Area, Attributes, Feature, Jurisdiction, Layer, Parcel, Place, Property, Street
 from dmap.imports import health, watching
+from dmap.imports.pages import controls
 from dmap.imports.pages.batches import is_readable
 from dmap.imports.reading import RECORD_KINDS
 from dmap.jobs.models import Schedule
@@ -151,9 +152,12 @@ def source_page(request: HttpRequest, source_id: int) -> HttpResponse:
     return render(request, "imports/source.html", context, status=400 if error else 200)
 
 
-def _loads(request: HttpRequest, batches: QuerySet[Batch]) -> list[tuple[Batch, bool]]:
-    """Each with whether this admin may read its error, which can quote a row."""
-    return [(batch, is_readable(request, batch)) for batch in batches.select_related("run")[:MOST_LOADS]]
+def _loads(request: HttpRequest, batches: QuerySet[Batch]) -> list[tuple[Batch, str]]:
+    """Each with its error, if this admin may read it, since it can quote a row."""
+    return [
+        (batch, controls.named(batch.run.error) if batch.run and is_readable(request, batch) else "")
+        for batch in batches.select_related("run")[:MOST_LOADS]
+    ]
 
 
 def _state_through(request: HttpRequest, source: Source) -> None:

@@ -1,6 +1,7 @@
 """What an analysis may return. Each kind is a description, which pages and pictures only paint."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeVar
@@ -11,6 +12,7 @@ from dmap.outputs.maps import Map
 
 Numbers = Sequence[float | None]  # None is "no data", which is not zero
 _COLUMN_TYPES = {str(kind): kind for kind in (pl.String, pl.Int64, pl.Float64, pl.Boolean, pl.Date)}
+_IDENTIFIES = re.compile(r"(?i)(^|[ _])(id|key|code|zip|number|row|seed|run)$|^(cell|area|period|year([ _]built)?)$")
 
 
 def numbers(values: Iterable[Any]) -> list[float | None]:
@@ -35,6 +37,23 @@ class Table:
     frame: pl.DataFrame  # of text, numbers, booleans and dates; any other column is kept as text
     notes: Sequence[str] = ()
     on_page: bool = True  # otherwise it is only downloaded
+
+    @property
+    def is_numeric(self) -> list[bool]:
+        return [kind.is_numeric() for kind in self.frame.dtypes]
+
+    def to_read(self, rows: int) -> "Table":
+        """Its first rows, with whole numbers as text with thousands separators. Years and ids get none."""
+
+        def is_amount(column: pl.Series) -> bool:
+            return column.dtype.is_integer() and not _IDENTIFIES.search(column.name)
+
+        def grouped(column: pl.Series) -> pl.Series:
+            return pl.Series(column.name, [None if value is None else f"{value:,}" for value in column], pl.String)
+
+        return replace(
+            self, frame=pl.DataFrame([grouped(one) if is_amount(one) else one for one in self.frame.head(rows)])
+        )
 
     def to_json(self) -> dict[str, Any]:
         floats = pl.selectors.float()

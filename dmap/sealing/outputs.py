@@ -40,7 +40,7 @@ UNSURE = (
 )
 SURE = "Withdrawn on {day}, because it mentioned a case or person that is now sealed."
 _READING_RECORDS = ("export", making.KIND, "study")
-_BUILDING_PACKS = (packs.BUILD, weekly.SCHEDULED)
+_BUILDING_PACKS = (packs.BUILD, packs.BUILD_WITH_STUDIES, weekly.SCHEDULED)
 
 
 @dataclass

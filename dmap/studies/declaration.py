@@ -11,6 +11,7 @@ from dmap.agency.models import Agency
 from dmap.outputs.kinds import Output, Result
 from dmap.records.selection import Selection
 from dmap.studies.forms import StudyForm
+from dmap.studies.naming import Names
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,6 @@ class Study:
     picker: Picker | None = None
     open_tables: tuple[str, ...] = ()  # the names of those that the page does not fold away
     page: str = "studies/result.html"  # or a template that extends it
-    page_context: Callable[[Result], dict[str, Any]] | None = None  # what such a template needs besides
+    page_context: Callable[[Result, Names], dict[str, Any]] | None = None  # what such a template needs besides
     is_offered: Callable[[Agency], bool] = lambda agency: True  # on the list of studies
     warm: Callable[[], None] | None = None  # what a worker does as it starts, so that the first user need not wait

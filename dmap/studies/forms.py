@@ -18,6 +18,7 @@ from dmap.locations.models import PRECISIONS
 from dmap.records import categories
 from dmap.records.fields import Choices, Texts
 from dmap.records.selection import NOUNS, Selection, SelectionForm
+from dmap.studies import naming
 
 MAIN_FILTERS = ("records", "from", "to", "last")
 OTHER_FILTERS = ("area", "hours", "weekdays", "disposition", "where", "source", "initiator", "match")
@@ -195,7 +196,9 @@ class StudyForm(SelectionForm):
         self._offer("initiator", {word: word.capitalize() for word in self.fields["initiator"].allowed})  # type: ignore[attr-defined]
         self._offer("match", PRECISIONS)
         areas = Area.objects.order_by("layer__name", "name").values_list("layer__name", "name")
-        self._offer("area", {f"{layer}:{name}": f"{layer} {name}" for layer, name in areas}, forms.SelectMultiple)
+        named = naming.by_layer()
+        labels = {f"{layer}:{id_}": named.get(layer.casefold(), {}).get(id_, f"{layer} {id_}") for layer, id_ in areas}
+        self._offer("area", labels, forms.SelectMultiple)
         for name, field in self.fields.items():
             if isinstance(field, AreaLayer):
                 layers = _as_they_are(layer for layer, _ in groupby(areas, lambda area: area[0]))

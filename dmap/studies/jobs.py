@@ -12,7 +12,7 @@ from dmap.jobs.kinds import Work, job
 from dmap.jobs.models import Run
 from dmap.records import coverage
 from dmap.records.export import snapshot
-from dmap.studies import declared, results
+from dmap.studies import declared, naming, results
 from dmap.studies.declaration import Inputs, Study
 from dmap.studies.declared.forecast import retraining
 from dmap.studies.forms import StudyForm, as_query
@@ -54,7 +54,7 @@ def run_study(work: Work) -> dict[str, Any]:
     work.progress(0.95, "Saving the result")
     results.save(run, result)
     return {
-        "summary": result.findings.says[0],
+        "summary": naming.Names.of(run).text(result.findings.says[0]),
         "selection": selection.describe() if form.reads_records else form.describe(),
         "coverage": covered.notes,
         "complete_through": covered.through and covered.through.isoformat(),

@@ -1,6 +1,8 @@
 """The ground that a study covers, and what the places on it are called."""
 
-from collections.abc import Iterable
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 import shapely
@@ -23,6 +25,7 @@ CELL = Length(label="Cell size", help_text="Such as 500ft or 150m. Blank: to sui
 PILE = 20  # records at one place, from which it is worth asking whether it is a station
 PILE_ADVICE = "If that is a police station, a hospital or a default point, mark it under Geocoding and run this again."
 SURROUNDINGS = 0.25  # degrees
+_POINTS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
 _TEXTS = ("key", "label", "address", "precision")
 
 
@@ -71,6 +74,24 @@ def names(locations: Iterable[int]) -> dict[int, str]:
     """For locations that were reached through records that the reader may see."""
     rows = _read(locations, "label", "address", lon=pl.Float64, lat=pl.Float64)
     return {at: label or address or f"{lat:.4f}, {lon:.4f}" for at, label, address, lon, lat in rows.iter_rows()}
+
+
+def told_apart(named: Sequence[str], east: Iterable[float], north: Iterable[float]) -> list[str]:
+    """Places that share a name each get the side of their group that they lie on, and if need be a number."""
+    rows = pl.DataFrame(
+        {"name": named, "east": east, "north": north}, {"name": pl.String, "east": float, "north": float}
+    )
+    rows = rows.with_columns(
+        pl.col("east", "north") - pl.col("east", "north").mean().over("name"), pl.len().over("name")
+    )
+    seen: Counter[tuple[str, str]] = Counter()
+    apart = []
+    for name, x, y, sharing in rows.iter_rows():
+        side = _POINTS[round(math.atan2(y, x) / (math.pi / 4))] if x or y else "middle"
+        seen[name, side] += 1
+        again = f" {seen[name, side]}" * (seen[name, side] > 1)
+        apart.append(f"{name}, {side}{' side' * (side != 'middle')}{again}" if sharing > 1 else name)
+    return apart
 
 
 def addresses(locations: Iterable[int]) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from dmap.outputs import drawing, files
 from dmap.outputs.kinds import Chart, Grid, Result, Table
 from dmap.outputs.maps import Map
 from dmap.phrases import INVENTED
+from dmap.studies.naming import Names
 
 KEPT_AS = "result.json"
 
@@ -53,7 +54,9 @@ def writers(
 
     def picture(output: Chart | Grid | Map, path: Path) -> None:
         needs_label = run.outputs["invented"] and not isinstance(output, Map)  # a map labels itself
-        path.write_bytes(drawing.png(output, [INVENTED, *caption] if needs_label else caption))
+        names = Names.of(run)
+        said = [*[INVENTED] * needs_label, *map(names.text, caption)]
+        path.write_bytes(drawing.png(names.output(output), said))
 
     made: dict[str, Callable[[Path], object]] = {}
     for output in result.outputs:

@@ -22,7 +22,7 @@ from dmap.jobs.views import run_or_404
 from dmap.outputs.kinds import Result, Table
 from dmap.records.models import Coverage
 from dmap.records.selection import Selection
-from dmap.studies import declared, jobs, results
+from dmap.studies import declared, jobs, naming, results
 from dmap.studies.declaration import Picker, Study
 from dmap.studies.forms import as_query
 from dmap.studies.models import Followed, Operation
@@ -91,6 +91,9 @@ def result(request: HttpRequest, run_id: int) -> HttpResponse:
     if run.status == Run.Status.DONE:
         audit.log(request, "view study", f"run {run.id}")
         found, picker = _as_picked(run, study, request.GET)
+        names = naming.Names.of(run)
+        context |= study.page_context(found, names) if study.page_context else {}
+        found = names.result(found)
         pictures = [output for output in found.outputs if not isinstance(output, Table)]
         picked = [one for one in pictures if picker and study.picker and one.name in study.picker.pictures]
         context |= {
@@ -101,7 +104,6 @@ def result(request: HttpRequest, run_id: int) -> HttpResponse:
             "tables": [output for output in found.outputs if isinstance(output, Table)],
             "query": f"?{request.GET.urlencode()}" if request.GET and not (picker and picker.errors) else "",
         }
-        context |= study.page_context(found) if study.page_context else {}
     context["again"] = as_query(run.parameters["set"]).urlencode()
     return render(request, study.page, context)
 

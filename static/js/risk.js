@@ -15,10 +15,14 @@ function focusOn(area) {
   update().then(() => document.getElementById("area_risk").scrollIntoView({ block: "nearest", behavior: "smooth" }));
 }
 
+/** A mark bears its area's name, and the form takes its id. */
+const areaOf = (mark) => [...form.elements.focus.options].find((option) => option.textContent === mark.label)?.value;
+
 function paint(figure, description) {
-  figure.show(description, (mark) => focusOn(mark.label));
+  figure.show(description, (mark) => focusOn(areaOf(mark)));
+  const focused = form.elements.focus.selectedOptions[0].textContent;
   for (const drawn of figure.groups.flatMap((group) => group.getLayers())) {
-    if (drawn.mark?.label === form.elements.focus.value) drawn.bringToFront().getElement().classList.add("focused");
+    if (drawn.mark?.label === focused) drawn.bringToFront().getElement().classList.add("focused");
   }
 }
 

@@ -16,12 +16,13 @@ def test_the_slider_and_a_click_redraw_the_risk_page_in_place(demo_site, visit):
     expect(page.locator("#risk_map h2")).to_have_text(f"Risk beside the raw rates, {first}")
     assert figure.evaluate("figure => figure.map.getZoom() === figure.zoom")
 
-    area = page.get_by_label("Area", exact=True).locator("option:not(:checked)").first.inner_text()
+    option = page.get_by_label("Area", exact=True).locator("option:not(:checked)").first
+    area, area_id = option.inner_text(), option.get_attribute("value")
     figure.evaluate(
         "(figure, area) => { figure.groups[1].getLayers().find(one => one.mark?.label === area).fire('click'); }", area
     )
     expect(page.locator("#area_risk h2")).to_have_text(f"{area}: risk over time")
-    page.wait_for_url(f"**/?show={first}&focus={area}")
+    page.wait_for_url(f"**/?show={first}&focus={area_id}")
     page.reload()
     expect(page.get_by_role("slider")).to_have_value("0")
     expect(page.locator("#area_risk h2")).to_have_text(f"{area}: risk over time")

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import date
 from io import BytesIO
 
@@ -10,6 +11,7 @@ from dmap.outputs import drawing, scales
 from dmap.outputs.kinds import Axis, Chart, Findings, Grid, Result, Series, Table
 from dmap.outputs.maps import Map
 from dmap.outputs.templatetags.outputs import output
+from dmap.reports.weekly import added
 
 TEXT = r"<b>$\bad$</b>"  # markup to a browser, and a broken formula to matplotlib
 CHART = Chart(
@@ -24,6 +26,15 @@ GRID = Grid("g", TEXT, Axis("r", [TEXT, "y"]), Axis("c", ["p", TEXT]), [[0, 4], 
 FRAME = pl.DataFrame(
     {TEXT: ["0012003", None], "n": [-1, None], "x": [0.1, None], "is": [True, None], "on": [date(2024, 3, 4), None]}
 )
+
+
+def test_amounts_get_thousands_separators_and_years_and_ids_do_not():
+    frame = pl.DataFrame({"count": [12345], "last_year": [2019], "year": [2024], "parcel_id": [70001], "cell": [8002]})
+    table = Table("t", "T", frame)
+    assert re.findall(r'<td class="number">(.*?)<', output(table)) == ["12,345", "2,019", "2024", "70001", "8002"]
+    printed = added._printed(table)
+    assert printed.rows == [["12,345", "2,019", "2024", "70001", "8002"]] and printed.right == [0, 1, 2, 3, 4]
+    assert table.frame["count"][0] == 12345  # which is what is downloaded
 
 
 def test_a_result_survives_json():

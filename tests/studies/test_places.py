@@ -75,6 +75,7 @@ def test_the_planted_hot_spots_are_found_with_their_change(truth, study):
         else:
             assert given == word and metres_from(centre, found["hot_spots"].filter(status=word)).min() < 150
     assert found["cells"]["count"].sum() == found["figures"]["counted"]
+    assert found["hot_spots"]["around"].is_unique().all()
 
 
 def test_a_marked_station_is_left_out_and_said_to_be(truth, study):

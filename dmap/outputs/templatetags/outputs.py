@@ -22,11 +22,8 @@ def output(one: Output) -> SafeString:
 
 
 def _table(table: Table) -> dict[str, Any]:
-    numeric = [kind.is_numeric() for kind in table.frame.dtypes]
-    headings = scales.headings(table)
-    rows = [
-        list(zip(map(scales.cell_text, row), numeric, strict=True)) for row in table.frame.head(ROWS_SHOWN).iter_rows()
-    ]
+    numeric, headings, shown = table.is_numeric, scales.headings(table), table.to_read(ROWS_SHOWN).frame
+    rows = [list(zip(map(scales.cell_text, row), numeric, strict=True)) for row in shown.iter_rows()]
     return {"headings": zip(headings, numeric, strict=True), "rows": rows, "height": table.frame.height}
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.http import QueryDict
 
 from dmap.accounts.audit import Actor
+from dmap.accounts.models import Clearance
 from dmap.jobs.models import Run
 from dmap.maps.models import SavedView
 from dmap.outputs import pdf
@@ -16,7 +17,7 @@ from dmap.reports.weekly import pictures
 from dmap.reports.weekly.blocks import Block, Content, Picture
 from dmap.reports.weekly.plans import Section
 from dmap.reports.weekly.scope import Scope
-from dmap.studies import jobs, results
+from dmap.studies import jobs, naming, results
 
 MOST_TABLES, SHORT_TABLE, NARROW_TABLE = 3, 12, 9  # the tables, rows and columns printed; the workbook has all
 
@@ -41,12 +42,17 @@ def view(section: Section, scope: Scope) -> Content:
     return Content([pictures.of_view(QueryDict(saved.query if saved else section["query"]), section["title"], scope)])
 
 
-def study(section: Section, actor: Actor) -> Content:
-    """A result made with a higher clearance than the pack's is made again with the pack's, which is the actor's."""
+def usable_run(section: Section, clearance: Clearance) -> Run | None:
+    """None if the study has to be run again, as when its result was made with a higher clearance than the pack's."""
     run = Run.objects.filter(id=section["run"], status=Run.Status.DONE).first()
-    if run is None or not actor.clearance.covers(run.clearance):
-        run = jobs.repeat(section["study"], section["set"], actor)
-    result = results.load(run)
+    return run if run and clearance.covers(run.clearance) else None
+
+
+def study(section: Section, actor: Actor) -> Content:
+    """The actor has the pack's clearance."""
+    run = usable_run(section, actor.clearance) or jobs.repeat(section["study"], section["set"], actor)
+    with_ids = results.load(run)
+    result = naming.Names.of(run).result(with_ids)
     findings, (lead, *rest) = result.findings, result.findings.says
     withheld = withheld_notes(section["set"].get("category", ()), actor.clearance)
     blocks: list[Block] = [Heading(section["title"], new_page=True), Paragraph(lead, "finding")]
@@ -60,10 +66,12 @@ def study(section: Section, actor: Actor) -> Content:
     blocks += [Picture(output, 0.8 if isinstance(output, Map) else 0.45) for output in drawn]
     fitting = [table for table in tables if table.on_page and table.frame.height and table.frame.width <= NARROW_TABLE]
     blocks += map(_printed, fitting[:MOST_TABLES])
-    return Content(blocks, [replace(table, notes=[f"{section['title']}.", *table.notes]) for table in tables])
+    sheets = [output for output in with_ids.outputs if isinstance(output, Table)]
+    return Content(blocks, [replace(table, notes=[f"{section['title']}.", *table.notes]) for table in sheets])
 
 
 def _printed(table: Table) -> pdf.Rows:
     rows = table.frame.height
     cut = [f"These are the first {SHORT_TABLE} of {rows:,} rows. The workbook has them all."] * (rows > SHORT_TABLE)
-    return pdf.rows_of(replace(table, frame=table.frame.head(SHORT_TABLE), notes=[*cut, *table.notes]))
+    right = [place for place, is_numeric in enumerate(table.is_numeric) if is_numeric]
+    return replace(pdf.rows_of(table.to_read(SHORT_TABLE)), right=right, notes=[*cut, *table.notes])

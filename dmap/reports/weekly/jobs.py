@@ -25,6 +25,7 @@ from dmap.reports.weekly.scope import Scope, SettingsForm
 SCHEDULED, WRITE = "scheduled weekly pack", "weekly report"
 
 
+@job(packs.BUILD_WITH_STUDIES, role=Role.ANALYST, queue="studies", page="weekly:of-run")
 @job(packs.BUILD, role=Role.ANALYST, queue="quick", page="weekly:of-run")
 def build(work: Work) -> dict[str, Any]:
     if pack := Pack.objects.filter(id=work.run.parameters["pack"]).first():
@@ -41,7 +42,7 @@ def _build(work: Work, pack: Pack) -> None:
             shutil.rmtree(pack.folder, ignore_errors=True)
 
 
-@job(SCHEDULED, role=Role.ANALYST, queue="quick", page="weekly:of-run")
+@job(SCHEDULED, role=Role.ANALYST, queue="studies", page="weekly:of-run")
 def take_turn(work: Work) -> dict[str, Any]:
     """Takes `publish`, and `stale_days`: how far the data may trail today."""
     run, like = work.run, packs.latest(work.run.clearance)

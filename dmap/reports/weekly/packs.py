@@ -21,7 +21,7 @@ from dmap.reports.models import MailingList, Pack
 from dmap.reports.weekly import added, blocks, building, plans
 from dmap.reports.weekly.scope import Scope
 
-BUILD, MAIL = "weekly pack", "weekly pack mail"
+BUILD, BUILD_WITH_STUDIES, MAIL = "weekly pack", "weekly pack with studies", "weekly pack mail"
 ENDINGS = (".pdf", ".xlsx")
 
 
@@ -67,6 +67,11 @@ def is_built(pack: Pack) -> bool:
     return all(blocks.is_kept(pack.folder, key) for key in (building.COVER, *(one["key"] for one in pack.plan)))
 
 
+def _reruns_studies(pack: Pack) -> bool:
+    missing = (one for one in pack.plan if one["kind"] == "study" and not blocks.is_kept(pack.folder, one["key"]))
+    return not all(added.usable_run(section, pack.clearance) for section in missing)
+
+
 @contextmanager
 def editing(pack_id: int, actor: Actor, what: str) -> Iterator[Pack]:
     """Change the pack within it. Whatever its plan then lacks is built, and whatever it has dropped is discarded."""
@@ -84,7 +89,9 @@ def editing(pack_id: int, actor: Actor, what: str) -> Iterator[Pack]:
                 blocks.keep(added.note(section), pack.folder, section["key"])
         if not is_built(pack):
             title, builder = f"Weekly pack to {day(pack.ending)}", replace(actor, clearance=pack.clearance)
-            pack.run = runner.submit(BUILD, title, builder, {"pack": pack.id})
+            pack.run = runner.submit(
+                BUILD_WITH_STUDIES if _reruns_studies(pack) else BUILD, title, builder, {"pack": pack.id}
+            )
         pack.save()
     for key in before - {section["key"] for section in pack.plan}:
         blocks.discard(pack.folder, key)

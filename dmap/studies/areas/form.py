@@ -1,5 +1,6 @@
 """The part of a study's form that says which areas, variables and neighbours."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -156,6 +157,7 @@ class AreaForm(StudyForm):
         ]
         return sections | {
             "variables": [(heading, ticks, any(tick[2] for tick in ticks)) for heading, ticks in groups],
+            "has_codes": any(re.search(r"\d{3}_?\d", label) for label in offered.get("Attributes", {}).values()),
             "written": commands.joined(text for text in chosen if text not in listed),
             "files": [(self[key], self.cleaned_data.get(key)) for key in FILES],
         }

@@ -8,6 +8,7 @@ from pypdf import PdfReader
 
 from dmap.accounts.audit import Actor
 from dmap.accounts.models import AuditEntry, Clearance
+from dmap.jobs import kinds
 from dmap.jobs.models import Run
 from dmap.maps.models import SavedView
 from dmap.outputs.kinds import Table
@@ -123,6 +124,8 @@ def test_a_study_made_with_more_clearance_is_made_again_without_it(draft, work):
     run = study(draft, work, category="violent", **{"from": "2024-06-03", "to": "2024-06-30"})
     assert "of the 16 incidents" in run.outputs["summary"]  # 13 robberies and 3 rapes
     assert b"of the 13 incidents" in body(draft.client.get(draft.url))
+    first, again = (kinds.kind(one.kind).queue for one in Run.objects.filter(parameters__pack=draft.id).order_by("id"))
+    assert (first, again) == ("quick", "studies")  # so that no officer's dossier waits for the study
 
 
 def test_this_weeks_pack_is_last_weeks_with_its_dates_moved_on(town, short_plan, client_as, work):

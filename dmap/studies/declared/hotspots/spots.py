@@ -24,10 +24,13 @@ def listed(trend: NDArray, scores: GiStar, reach_cells: float, now: Cells, befor
     """
     hot, cooling = hotspots.patches(scores.hot), hotspots.patches(trend == Trend.COOLING)
     patch = np.where(cooling > 0, -cooling, hot)
-    squares = pl.DataFrame({"patch": patch[patch != 0], "trend": trend[patch != 0]})
+    north, east = np.nonzero(patch)
+    squares = pl.DataFrame({"patch": patch[north, east], "trend": trend[north, east], "east": east, "north": north})
     new, persistent = ((pl.col("trend") == kind).sum() for kind in (Trend.NEW, Trend.PERSISTENT))
     kind = pl.when(new > persistent).then(Trend.NEW).when(persistent > 0).then(Trend.PERSISTENT)
-    patches = squares.group_by("patch").agg(cells=pl.len(), trend=kind.otherwise(pl.first("trend")))
+    patches = squares.group_by("patch").agg(
+        pl.mean("east", "north"), cells=pl.len(), trend=kind.otherwise(pl.first("trend"))
+    )
     reached = pl.DataFrame(hotspots.reached(patch, reach_cells), ["patch", "cell"], orient="row")
 
     def counted(period: Cells) -> pl.DataFrame:
@@ -45,11 +48,13 @@ def listed(trend: NDArray, scores: GiStar, reach_cells: float, now: Cells, befor
     )
     found = found.with_columns(count=count, before=earlier if before else pl.lit(None, pl.Int64))
     found = found.with_columns(is_hot=pl.col("patch") > 0).sort("is_hot", "size", "patch", descending=True)
+    named = places.names(found["location"])
+    around = places.told_apart([named[at] for at in found["location"]], found["east"], found["north"])
     return found.with_columns(
         nearby=pl.Series(scores.nearby.flat[found["cell"].to_numpy()]).cast(pl.Int64),  # its busiest place
         number=pl.int_range(1, pl.len() + 1),
         status=pl.col("trend").replace_strict(WORDS, return_dtype=pl.String),
-        around=pl.col("location").replace_strict(places.names(found["location"]), return_dtype=pl.String),
+        around=pl.Series(around, dtype=pl.String),
     )
 
 
@@ -60,6 +65,7 @@ def table(found: pl.DataFrame) -> Table:
     notes = [
         "Counts take in the neighbouring cells, as the test does, so spots that lie close together can share records.",
         'Around: its busiest place, whose own count is "at one place". For a cooling spot, both are from before.',
+        "Spots that share their busiest place are told apart by the side that each lies on.",
     ]
     return Table("hot_spots", "The hot spots, as numbered on the map", frame, notes)
 

@@ -13,6 +13,7 @@ from analysis.regression.models import Fit, Floats
 from analysis.transforms import Transform
 from dmap.errors import Refusal
 from dmap.phrases import some
+from dmap.studies import naming
 from dmap.studies.areas import build, explaining, stored
 from dmap.studies.areas.table import AreaTable, areas
 from dmap.studies.declaration import Inputs
@@ -162,6 +163,8 @@ def _sizes(given: tuple[int, ...], variables: int) -> list[int]:
 def _profile(table: AreaTable, name: str) -> tuple[str, NDArray]:
     if not name:
         return "a typical busy area", np.argsort(-table.y[:, 0], kind="stable")[: max(len(table.names) // 10, 5)]
+    named = naming.by_layer().get(table.layer.name.casefold(), {}) if table.layer else {}
+    name = next((id_ for id_, shown in named.items() if shown.casefold() == name.casefold()), name)
     if name not in table.names:
         reason = table.reasons.get(name, f"The areas are: {some(table.names)}")
         raise Refusal(f'The what-if cannot be made for "{name}", which is not in the model. {reason}.')

@@ -8,7 +8,7 @@ from dmap import commands, phrases
 from dmap.accounts.audit import Actor
 from dmap.jobs import runner
 from dmap.outputs import files
-from dmap.studies import declared, jobs, results
+from dmap.studies import declared, jobs, naming, results
 
 
 class Command(commands.Command):
@@ -29,7 +29,7 @@ class Command(commands.Command):
         files.make_folder(out)
         run = jobs.start(study, form, actor, runner.run_here)
         results.write_folder(run, out)
-        findings = results.load(run).findings
+        findings = naming.Names.of(run).findings(results.load(run).findings)
         said = [*findings.says, *findings.cautions, *findings.left_out, *run.outputs["coverage"]]
         for sentence in [*[phrases.INVENTED] * run.outputs["invented"], *said, f"Written to {out}"]:
             self.stdout.write(sentence)

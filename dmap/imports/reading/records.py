@@ -58,7 +58,8 @@ class RecordReader:
         reported = start["at"].clear(start.height)
         if "reported" in self.moments:
             report = self.moments["reported"].read(chunk.text)
-            reported = chunk.unless_unread("reported", report["at"])
+            known = report["at"].set(self.moments["reported"].says_none(chunk.text), None)
+            reported = chunk.unless_unread("reported", known)
             undated = start["at"].is_null() & reported.is_not_null()
             chunk.tally("Rows with no date of occurrence were dated by their report", undated)
             start = pl.DataFrame([report[name].zip_with(undated, start[name]) for name in start.columns])
@@ -67,6 +68,7 @@ class RecordReader:
         chunk.reject(wall.is_null(), "start", "gives no date. Fill it in and import the file again.")
         chunk.reject(wall < _EARLIEST_S, "start", "is before 1900. Correct the year.")
         chunk.reject(wall > tomorrow_s + 366 * DAY_S, "start", "is over a year in the future. Correct the year.")
+        chunk.tally("Rows are dated 1 January 1900, which often stands for an unknown date", wall < _EARLIEST_S + DAY_S)
         chunk.tally("Rows are dated in the future", wall >= tomorrow_s)
         chunk.tally("Rows have a date but no time of day", precision == "day")
         chunk.tally("Times that the clocks passed twice in autumn were read as the first", start["later"].is_not_null())
@@ -92,10 +94,13 @@ class RecordReader:
         next_day = to_utc(end["wall"] + DAY_S, self.calendar.timezone).fill_null(end["at"] + DAY_S)
         at = next_day.zip_with((overnight | (end["precision"] == "day")).fill_null(False), end["at"])
         at = end["later"].zip_with(((at < start["at"]) & end["later"].is_not_null()).fill_null(False), at)
-        at = at.set((end["bad_date"] | (end["wall"] <= _EARLIEST_S + DAY_S)).fill_null(False), None)
+        none = moment.says_none(chunk.text)
+        unread = (end["bad_date"] | (end["wall"] < _EARLIEST_S)).fill_null(False) & ~none
+        at = at.set(none | unread, None)
+        chunk.tally("Rows whose end date stands for none, such as 9999-12-31 or 1900-01-01, were kept without it", none)
         chunk.tally("Windows that end before they start were kept as written", at < start["at"])
-        chunk.tally("Windows whose end time could not be read run to the end of that day", end["bad_time"])
-        chunk.tally("Rows whose end date could not be read were kept without it", end["bad_date"])
+        chunk.tally("Windows whose end time could not be read run to the end of that day", end["bad_time"] & ~none)
+        chunk.tally("Rows whose end date could not be read were kept without it", unread)
         return at
 
     def _booked(self, chunk: Chunk) -> pl.Series:

@@ -16,6 +16,10 @@ from dmap.imports.reading.layout import Context, Layout
 _HOUR_NAME = re.compile(r"hour|(?<![a-z])hr(?![a-z])|hr$|hora$", re.I)
 _PART_NAMES = (r"year|yr|a[nñ]i?o", r"mon|mes|mo$", r"day|d[ií]a|dy$")
 _THROUGH = " (?:-|to) "
+_IN_YEAR = r"^(?:(?:{0})[-/.]\d\d?[-/.]\d|(?:(?:\d\d?|\pL+),?[-/. ]){{2}}(?:{0})\b)"
+# Databases write their first or last day for "none", and put a time that has no date on their day zero.
+_STAND_IN = _IN_YEAR.format("0000|0001|1753|1899|1900|2999|9999") + r"|^(?:18991230|19000101|99991231|2958465)\b"
+_DAY_ZERO = _IN_YEAR.format("1899|1900")
 _ENOUGH = 10  # cells that all read midnight, before that is taken to mean "no time"
 
 
@@ -48,6 +52,24 @@ def has_windows(sample: pl.Series) -> bool:
 
 def window_start(values: pl.Series) -> pl.Series:
     return values.str.replace(rf"{_THROUGH}.*", "")
+
+
+def is_stand_in(values: pl.Series) -> pl.Series:
+    return values.str.contains(_STAND_IN).fill_null(False)
+
+
+def real_dates(sample: pl.Series) -> pl.Series:
+    """The cells that do not stand for "no date"; none, if the column is of times alone."""
+    return sample.clear() if _is_of_times_alone(sample) else sample.filter(~is_stand_in(sample))
+
+
+def _is_of_times_alone(sample: pl.Series) -> bool:
+    """Whether most cells that say anything are like "1899-12-30 22:00"."""
+    on_day_zero = sample.filter(sample.str.contains(_DAY_ZERO))
+    if on_day_zero.is_empty():
+        return False
+    timed = clock.clocks(clock.split(on_day_zero)[1])["second"] > 0
+    return int(timed.sum()) > sample.filter(~is_stand_in(sample)).count()
 
 
 def date_share(sample: pl.Series) -> float:
@@ -135,7 +157,7 @@ class Moment:
     def written(self, text: Mapping[str, pl.Series], on_day: pl.Series | None = None) -> pl.DataFrame:
         """`day`, `second` and `offset` as the cells give them. Only a known time of day has an offset."""
         second, offset = pl.col("second"), pl.col("offset")
-        date_text = self._date_text(text) if self.dates else text[self.clocks[0]].clear(len(text[self.clocks[0]]))
+        date_text = self._date_text(text)
         frame = self.calendar.stamps(date_text).with_columns(bad_time=False, borrowed_day=False)
         frame = frame.with_columns(bad_date=pl.col("day").is_null() & date_text.is_not_null())
         if self.is_date_only or self.clocks:
@@ -169,11 +191,16 @@ class Moment:
             return frame.with_columns(offset=pl.when(second.is_not_null()).then(offset.fill_null(0)))
         return frame
 
+    def says_none(self, text: Mapping[str, pl.Series]) -> pl.Series:
+        return is_stand_in(self._date_text(text))
+
     def _local_s(self, frame: pl.DataFrame) -> pl.Series:
         wall = frame["day"] * DAY_S + frame["second"].fill_null(0)
         return to_local(wall - frame["offset"], self.calendar.timezone).fill_null(wall)
 
     def _date_text(self, text: Mapping[str, pl.Series]) -> pl.Series:
+        if not self.dates:
+            return text[self.clocks[0]].clear(len(text[self.clocks[0]]))
         if self.has_windows:
             whole = text[self.dates[0]]
             return whole.str.extract(rf"{_THROUGH}(.*)") if self.is_end else window_start(whole)
@@ -201,7 +228,7 @@ class Moment:
 
 def _arrange(columns: list[str], sample: pl.DataFrame) -> tuple[list[str], list[str]]:
     """Tell the columns that hold the date from those that hold the time."""
-    dated = [c for c in columns if date_share(sample[c]) >= 0.5 and not cells.share(sample[c], "^1899-12-3")]
+    dated = [c for c in columns if date_share(real_dates(sample[c])) >= 0.5]
     if dated and not (len(columns) == 1 and cells.share(sample[dated[0]], r"^\d{5,6}$") and _is_time_name(dated[0])):
         return dated[:1], [column for column in columns if column != dated[0]]
     named = [next((c for c in columns if re.search(part, c, re.I)), None) for part in _PART_NAMES]
@@ -210,7 +237,9 @@ def _arrange(columns: list[str], sample: pl.DataFrame) -> tuple[list[str], list[
         return dates, [column for column in columns if column not in dates]
     if len(columns) >= 3 and cells.share(sample[columns[0]], r"^\d{4}$") > 0.5:
         return columns[:3], columns[3:]
-    return ([], columns) if clock_style(sample[columns[0]]) else (columns[:1], columns[1:])
+    first = sample[columns[0]]
+    has_dates = cells.share(first, _IN_YEAR.format(r"\d{4}")) > 0.5 and not _is_of_times_alone(first)
+    return ([], columns) if clock_style(first) and not has_dates else (columns[:1], columns[1:])
 
 
 def _is_time_name(column: str) -> bool:

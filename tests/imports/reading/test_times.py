@@ -181,3 +181,42 @@ def test_a_whole_window_in_one_cell(load):
 def test_a_call_starts_when_it_is_created(load):
     loaded = load(table("TimeDispatch,TimeCreate", "2024-03-01 10:20,2024-03-01 10:05"), "calls")
     assert loaded.local() == ["2024-03-01 10:05"]
+
+
+NO_DATES = ["9999-12-31 00:00:00", "9999-12-31 23:59:59", "12/31/9999", "1899-12-30 00:00:00", "1/1/1900 12:00:00 AM"]
+NO_END = "Rows whose end date stands for none, such as 9999-12-31 or 1900-01-01, were kept without it"
+
+
+@pytest.mark.parametrize("stand_in", [*NO_DATES, "0001-01-01T00:00:00", "31-DEC-9999"])
+@pytest.mark.parametrize(("real", "none"), [(9, 1), (1, 9), (0, 3)])
+def test_an_end_that_stands_for_none_is_none_and_spoils_no_other(load, stand_in, real, none):
+    ends = ["2024-07-08 09:15"] * real + [stand_in] * none
+    loaded = load(table("Start Time,End Time", *(f"2024-07-05 22:30,{end}" for end in ends)))
+    assert loaded["end"] == [datetime(2024, 7, 8, 14, 15, tzinfo=UTC)] * real + [None] * none
+    assert loaded.tallies.keys() <= {NO_END, "Rows have no category"}
+    assert loaded.tallies[NO_END] == none or not real
+
+
+def test_a_time_beside_an_end_date_that_stands_for_none_is_no_end(load):
+    rows = ["2024-07-05 22:30,9999-12-31,00:00"] * 5 + ["2024-07-05 22:30,2024-07-08,09:15"]
+    loaded = load(table("Start,End Date,End Time", *rows))
+    assert loaded["end"] == [None] * 5 + [datetime(2024, 7, 8, 14, 15, tzinfo=UTC)]
+
+
+def test_an_end_in_an_impossible_year_is_not_taken_for_a_time_of_day(load):
+    loaded = load(table("Start Time,End Time", *["2024-07-05 22:30,4712-12-31 00:00:00"] * 3))
+    assert loaded["end"] == [None] * 3
+
+
+@pytest.mark.parametrize("zero", ["1899-12-30", "1900-01-01", "12/30/1899"])
+def test_times_of_day_on_a_databases_day_zero_are_times_alone(load, zero):
+    loaded = load(table("Date,Start Time,End Time", f"2024-07-05,{zero} 22:30:00,{zero} 06:00:00"))
+    assert (loaded.local(), loaded["end"]) == (["2024-07-05 22:30"], [datetime(2024, 7, 6, 11, tzinfo=UTC)])
+
+
+def test_a_stand_in_is_no_report_date_and_spoils_no_other_start(load):
+    rows = [f"2024-07-05 22:30,{none}" for none in NO_DATES] + ["1899-12-30 00:00:00,2024-07-06 01:00"]
+    loaded = load(table("Occurred,Reported", *rows, "1900-01-01 00:00,2024-07-06 01:00"))
+    assert loaded.local() == ["2024-07-05 22:30"] * 5 + ["1900-01-01 00:00"]
+    assert loaded["reported"][:5] == [None] * 5 and "before 1900" in loaded.rejected["reason"].item()
+    assert loaded.tallies["Rows are dated 1 January 1900, which often stands for an unknown date"] == 1

@@ -10,7 +10,16 @@ from dmap.imports.reading import cells, clock
 from dmap.imports.reading.clock import DAY_S
 from dmap.imports.reading.detect.search import Search, quoted, words
 from dmap.imports.reading.layout import squash
-from dmap.imports.reading.times import Calendar, Moment, clock_style, date_share, has_windows, to_local, window_start
+from dmap.imports.reading.times import (
+    Calendar,
+    Moment,
+    clock_style,
+    date_share,
+    has_windows,
+    real_dates,
+    to_local,
+    window_start,
+)
 
 _DATE_WORDS = r"timestamp|datetime|date|time|fecha|hora|hour|year|month|minute|day|dttm|dat$|dt|tm|hr$|min$|yr$|of"
 _HOUSEKEEPING = (
@@ -52,9 +61,10 @@ def _stem(column: str) -> str:
 
 def is_dates(values: pl.Series) -> bool:
     """Bare numbers and pairs such as "2019-07" are too often something else to count without a telling name."""
+    values = real_dates(values)
     is_named = bool(re.search(r"date|dt$|fecha|occ|time|month|start|when|report|dob|^end", squash(values.name)))
     is_plain = cells.share(values, r"\d\D+\w+\W+\d") > 0.5
-    if not (is_plain or is_named) or cells.share(values, "^1899-12-3") > 0.5:
+    if not (is_plain or is_named):
         return False
     if not is_plain and cells.share(values, r"^\d{1,6}(?:[.,]\d+)?$") > 0.5:
         serials = cells.number(values).is_between(10_000, 70_000).sum() > 0.9 * values.count()

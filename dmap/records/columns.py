@@ -1,26 +1,24 @@
 """The few columns that counting needs, as cached arrays: summing a million rows is far quicker in numpy than
-in the database. Records are kept by month, so that the first look at a period reads only that period."""
+in the database."""
 
+from bisect import bisect_left, bisect_right
 from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 import psycopg
-from django.core.cache import cache
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Max, Min, QuerySet
+from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from dmap.accounts.models import Clearance
 from dmap.locations.models import PRECISIONS, Location
-from dmap.records import frames
-from dmap.records.frames import CACHE_S
-from dmap.records.models import Record, Records
+from dmap.records import frames, pieces
 from dmap.records.selection import Selection
 
-MOST_MONTHS = 2400
 # The day is counted from 1970, and an unknown hour is -1.
 RECORD = np.dtype([("location", "i4"), ("codeset", "i4"), ("weight", "i4"), ("day", "i4"), ("hour", "i2")])
 TIMED = np.dtype([*RECORD.descr, ("id", "i8"), ("start", "i8"), ("end", "i8")])  # its window, in seconds since 1970
@@ -30,49 +28,15 @@ PLACE = np.dtype(
 )
 
 
-def months_of(selection: Selection) -> NDArray | None:
-    """The months in which its records may lie; None if a mistyped year spreads them too far to go through."""
-
-    def read_ends() -> pl.DataFrame:
-        dates = Record.objects.filter(kind=selection.records).aggregate(first=Min("local_date"), last=Max("local_date"))
-        return pl.DataFrame([dates], dict.fromkeys(dates, pl.Date))
-
-    ends = frames.cached(("first and last", selection.records), read_ends).row(0, named=True)
-    if ends["first"] is None:
-        return np.array([], "M8[M]")
-    first, last = max(ends["first"], selection.first or date.min), min(ends["last"], selection.last or date.max)
-    months = np.arange(np.datetime64(first, "M"), np.datetime64(last, "M") + 1)
-    return months if len(months) <= MOST_MONTHS else None
+def records(selection: Selection, clearance: Clearance, layout: np.dtype = RECORD) -> NDArray:
+    """All the records of its kind and dates that this clearance may see, in order of day."""
+    period = selection.first, selection.last
+    found = pieces.of_records(selection.records, clearance, period, layout, partial(of, layout=layout))
+    first, last = np.array([selection.first or date.min, selection.last or date.max], "M8[D]").astype(int).tolist()
+    return found[bisect_left(found["day"], first) : bisect_right(found["day"], last)]
 
 
-def records(kind: str, clearance: Clearance, months: NDArray, layout: np.dtype = RECORD) -> NDArray:
-    """All the records of a kind in these months that this clearance may see, in order of day."""
-    stem = f"records:{frames.revisions()}:{kind}:{clearance.restricted}:{layout.itemsize}"
-    keys = np.array([f"{stem}:{month}" for month in months.astype(str)], object)
-    saved = cache.get_many(keys.tolist())
-    missing = np.flatnonzero([key not in saved for key in keys])
-    # A query for each unbroken run of months within a year, so that no answer is huge and no wait for one long.
-    years = months[missing].astype("M8[Y]")
-    runs = np.split(missing, np.flatnonzero((np.diff(missing) > 1) | (years[1:] != years[:-1])) + 1)
-    for run in reversed(runs if len(missing) else []):
-        with frames.alone(f"{stem}:{months[run[0]].astype('M8[Y]')}"):
-            saved |= cache.get_many(keys[run].tolist())
-            if left := [index for index in run if keys[index] not in saved]:
-                span = slice(left[0], left[-1] + 1)
-                found = zip(keys[span], _read_months(kind, clearance, months[span], layout), strict=True)
-                cache.set_many(new := {key: rows.tobytes() for key, rows in found}, CACHE_S)
-                saved |= new
-    return np.frombuffer(b"".join(saved[key] for key in keys), layout)
-
-
-def _read_months(kind: str, clearance: Clearance, run: NDArray, layout: np.dtype) -> list[NDArray]:
-    starts = np.r_[run, run[-1] + 1].astype("M8[D]")
-    rows = Selection(kind, first=starts[0].item(), last=(starts[-1] - 1).item()).visible_to(clearance)
-    found = of(rows, layout)
-    return np.split(found, np.searchsorted(found["day"], starts[1:-1].astype(int)))
-
-
-def of(rows: Records, layout: np.dtype) -> NDArray:
+def of(rows: QuerySet[Any], layout: np.dtype) -> NDArray:
     """As `RECORD` or `TIMED`, in order of day."""
     sent = ["location_id", "codeset_id", "weight", "local_date - DATE '1970-01-01'", "coalesce(local_hour, -1)::int2"]
     if layout == TIMED:
@@ -90,19 +54,25 @@ def places(locations: NDArray) -> pl.DataFrame:
     """The lon, lat and precision of each of these locations. One that is unlocated has no point."""
     known = every_place()
     # Ids only rise, and an import may have finished since the revisions were read.
-    known = known if locations.max(initial=0) < len(known) else _read_places()
+    known = known if locations.max(initial=0) < len(known) else _by_id(_read_places(Location.objects.all()))
     return known["lon", "lat", "precision"][locations]
 
 
 def every_place() -> pl.DataFrame:
     """In the row of each location's id, its lon, lat and precision, and hashes of its key (0 if none) and label."""
-    return frames.held(("places by id",), _read_places)
+    stored = Location.objects.all()
+    return frames.held(
+        ("places by id",), lambda: _by_id(pieces.of_locations("places", stored, "id", PLACE, _read_places))
+    )
 
 
-def _read_places() -> pl.DataFrame:
+def _read_places(locations: QuerySet[Location]) -> NDArray:
     number = "array_position(ARRAY['{}'], precision) - 1".format("','".join(PRECISIONS))
     hashes = "CASE WHEN key = '' THEN 0 ELSE hashtextextended(key, 0) END", "hashtext(label)"
-    known = read(Location.objects.all(), PLACE, "id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number, *hashes)
+    return read(locations, PLACE, "id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number, *hashes)
+
+
+def _by_id(known: NDArray) -> pl.DataFrame:
     rows = np.zeros(known["location"].max(initial=0) + 1, PLACE)
     rows["lon"] = rows["lat"] = np.nan
     rows.put(known["location"], known)

@@ -1,14 +1,13 @@
 """The one counter. Records are counted by location; totals, pins and areas are all sums of those counts."""
 
-from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import reduce
 
 import numpy as np
 import polars as pl
 import shapely
 from django.contrib.gis.geos import Polygon
+from django.db.models import QuerySet
 from numpy.typing import ArrayLike, NDArray
 
 from dmap import bulk
@@ -16,7 +15,7 @@ from dmap.accounts.models import Clearance
 from dmap.geobase import jurisdiction, shapes
 from dmap.geobase.models import Area, Layer
 from dmap.locations.models import Membership
-from dmap.records import columns, coverage, frames, weighing
+from dmap.records import columns, coverage, frames, pieces, weighing
 from dmap.records.frames import cached as cached
 from dmap.records.models import Record
 from dmap.records.selection import NOUNS, Selection
@@ -84,11 +83,9 @@ def in_columns(selection: Selection, clearance: Clearance, layout: np.dtype) -> 
     """From the cached months, unless a filter needs a column that they lack."""
     needs_more = bool(selection.source or selection.disposition or selection.where)
     needs_more |= bool(selection.weekdays) and has_months_only(selection.records)
-    if needs_more or (months := columns.months_of(selection)) is None:
+    if needs_more:
         return columns.of(selection.visible_to(clearance), layout)
-    first, last = np.array([selection.first or date.min, selection.last or date.max], "M8[D]").astype(int).tolist()
-    found = columns.records(selection.records, clearance, months, layout)
-    found = found[bisect_left(found["day"], first) : bisect_right(found["day"], last)]
+    found = columns.records(selection, clearance, layout)
     if (codesets := selection.codesets(clearance)) is not None:
         found = _where(found, among(found["codeset"], codesets))
     if selection.area or selection.within or selection.match:
@@ -192,8 +189,13 @@ def areas_within(limits: Selection, layer: Layer) -> pl.DataFrame:
 def memberships(layer: Layer) -> pl.DataFrame:
     """The area of each location that has one in this layer."""
     rows, pair = Membership.objects.filter(layer=layer), np.dtype([("location", "i4"), ("area", "i4")])
+
+    def read(run: QuerySet[Membership]) -> NDArray:
+        return columns.read(run, pair, "location_id", "area_id")
+
     return frames.held(
-        ("memberships", layer.id), lambda: pl.from_numpy(columns.read(rows, pair, "location_id", "area_id"))
+        ("memberships", layer.id),
+        lambda: pl.from_numpy(pieces.of_locations(f"areas:{layer.id}", rows, "location__id", pair, read)),
     )
 
 

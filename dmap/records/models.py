@@ -268,3 +268,10 @@ class Version(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "batch", "kind"], name="one_version_per_batch")]
+
+
+class Stamp(models.Model):
+    """When a piece of the data last changed; see `pieces`. Only triggers write it, so no writer can forget to."""
+
+    piece = models.TextField(primary_key=True)  # "calls:2024-03", "locations:7", or "codesets" for their restrictions
+    value = models.BigIntegerField()  # tied to the clock, as the revisions are

@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from datetime import date
 
+import numpy as np
 import polars as pl
-from django.db.models import Min, Sum
+from django.db.models import Min, QuerySet, Sum
+from numpy.typing import NDArray
 
 from dmap import bulk
 from dmap.accounts.models import Clearance
-from dmap.records import frames
+from dmap.records import frames, pieces
 from dmap.records.models import CodeSet, Coverage, Record, Source
+
+_USED = np.dtype([("id", "i4"), ("day", "i4")])
 
 
 def sources(listed: Iterable[Source], kind: str, clearance: Clearance) -> list[Source]:
@@ -33,11 +37,14 @@ def source_said(source: Source, kind: str) -> str:
 
 
 def codesets(kind: str, clearance: Clearance) -> list[int]:
-    def read() -> pl.DataFrame:
-        in_use = Record.objects.visible_to(clearance).filter(kind=kind).values_list("codeset").distinct()
-        return bulk.read(in_use, {"id": pl.Int32})
+    def read(records: QuerySet[Record]) -> NDArray:
+        pairs = bulk.read(records.values_list("codeset", "local_date").distinct(), {"id": pl.Int32, "day": pl.Date})
+        return pairs.sort("day").cast(pl.Int32).to_numpy(structured=True)
 
-    return frames.cached(("codesets seen", kind, clearance.restricted), read)["id"].to_list()
+    def in_use() -> pl.DataFrame:
+        return pl.DataFrame({"id": np.unique(pieces.of_records(kind, clearance, (None, None), _USED, read)["id"])})
+
+    return frames.cached(("codesets seen", kind, clearance.restricted), in_use)["id"].to_list()
 
 
 def codes(clearance: Clearance) -> set[int]:

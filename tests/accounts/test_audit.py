@@ -50,12 +50,9 @@ def test_typed_text_can_be_erased_and_its_entry_stays(db):
 
 
 def test_an_action_fails_if_its_entry_cannot_be_written(demo, dmap, client_as, monkeypatch):
-    def full(**entry):
-        raise DatabaseError("no space left")
-
     kim, admin = enrolled(), client_as("admin", sees_persons=True)
     halfway, accounts = give_password(), list(User.objects.values())
-    monkeypatch.setattr(AuditEntry.objects, "create", full)
+    monkeypatch.setattr(audit, "_INSERT", audit._INSERT.replace("INTO ", "INTO missing_"))
     halfway.raise_request_exception = admin.raise_request_exception = False
     assert halfway.post(STEP, {"code": kim.codes[0]}).status_code >= 500 and not is_in(halfway)
     for arguments in (["add", "lee"], ["change", "kim", "--grant", "persons"], ["reset", "kim"], ["disable", "kim"]):

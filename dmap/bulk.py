@@ -1,6 +1,7 @@
 """Whole tables between PostgreSQL and polars, by COPY."""
 
 import io
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -113,12 +114,14 @@ def writing_behind(backlog: int) -> Iterator[None]:
         return execute(*statement)
 
     with ThreadPoolExecutor(1) as thread, connection.execute_wrapper(in_turn):
-        usual = _writer.set(later)
+        usual, interval_s = _writer.set(later), sys.getswitchinterval()
+        sys.setswitchinterval(0.0005)  # the thread needs the interpreter for each block sent, and would starve COPY
         try:
             yield
             catch_up()
         finally:
             _writer.reset(usual)
+            sys.setswitchinterval(interval_s)
 
 
 def update(table: type[Model], frame: pl.DataFrame) -> None:

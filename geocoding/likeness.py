@@ -61,3 +61,29 @@ def differ_in_a_word(ours: list[str], theirs: list[str]) -> bool:
         return False
     pairs = [(one, other) for one, other in zip(ours, theirs, strict=True) if one != other]
     return len(pairs) == 1 and OSA.distance(*pairs[0]) * LETTERS_PER_SLIP > max(map(len, pairs[0]))
+
+
+class NearNames:
+    """Rules out most names at a glance, by their letters alone, before slips are counted in the rest."""
+
+    def __init__(self, names: list[str]) -> None:
+        import numpy as np
+
+        self._names = np.array(names, object)
+        self._letters = np.array([_letters_of(name) for name in names], np.uint64)
+        self._count = np.bitwise_count
+
+    def within(self, name: str, slips: int) -> list[str]:
+        """In order, every name that is so few slips away, and some others. A slip adds one letter and drops one."""
+        own = self._letters.dtype.type(_letters_of(name))
+        added, dropped = self._count(self._letters & ~own), self._count(~self._letters & own)
+        return self._names[(added <= slips) & (dropped <= slips)].tolist()
+
+
+def _letters_of(name: str) -> int:
+    """One bit for each letter that it has, and another if it has it twice. Signs may share bits with letters."""
+    bits = 0
+    for letter in name:
+        bit = 1 << ord(letter) % 32
+        bits |= bit << 32 if bits & bit else bit
+    return bits

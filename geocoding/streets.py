@@ -13,7 +13,7 @@ import jellyfish
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, JaroWinkler
 
-from geocoding.likeness import differ_in_a_word, forms_of_known, forms_of_written
+from geocoding.likeness import NearNames, differ_in_a_word, forms_of_known, forms_of_written
 from geocoding.names import StreetName, compact, other_readings, split_street, standard_words, street_name, street_words
 from geocoding.words import DIRECTIONS, KINDRED_TYPES, OPPOSITE, PLAIN_TYPES, TYPES
 
@@ -74,7 +74,7 @@ class StreetFinder:
         for alias, street in aliases:
             self._add(alias, street, is_alias=True)
         self._names = sorted(name for name in self._by_name if not is_numbered(name))
-        self._of_length = lru_cache(None)(lambda low, high: [name for name in self._names if low <= len(name) <= high])
+        self._near = NearNames(self._names)
         self.find = lru_cache(maxsize=1 << 15)(self._find)
 
     def _add(self, text: str, street: int, is_alias: bool) -> StreetName:
@@ -191,7 +191,7 @@ class StreetFinder:
         allowed = 1 if len(name) < 8 else 2
         sounds_same = self._by_sound.get(jellyfish.metaphone(name), ())
         cutoff = allowed + bool(sounds_same)
-        names = self._of_length(len(name) - cutoff, len(name) + cutoff)
+        names = self._near.within(name, cutoff)
         for other, slips, _ in process.extract(name, names, scorer=OSA.distance, score_cutoff=cutoff, limit=8):
             if (slips <= allowed or other in sounds_same) and re.findall(r"\d+", other) == re.findall(r"\d+", name):
                 letters_per_slip = len(name) / max(slips, 1) - 2 * (

@@ -20,7 +20,7 @@ from dmap.imports.options import Options, Report
 from dmap.imports.reading import Layout
 from dmap.imports.staging import Stage
 from dmap.locations import store
-from dmap.locations.models import Location, Membership
+from dmap.locations.models import Location
 from dmap.phrases import counted
 from dmap.records import cases, categories, coverage
 from dmap.records.models import Batch, Code, CodeSet, Person, Record, Source
@@ -138,7 +138,7 @@ def _records_in_range(source: Source, batch: Batch) -> int:
 def settle(outcomes: Mapping[Source, Outcome]) -> None:
     """Put right all that depends on the records that changed."""
     changed = sum(one.added + one.removed for one in outcomes.values())
-    for model in (*{Person if source.kind == "persons" else Record for source in outcomes}, Location, Membership):
+    for model in {Person if source.kind == "persons" else Record for source in outcomes}:
         bulk.analyze_if_changed(model, changed)
     bulk.execute(f"ANALYZE {CodeSet._meta.db_table}")
     categories.refresh()

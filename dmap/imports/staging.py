@@ -51,6 +51,7 @@ class Stage:
             if not rows.is_empty():
                 rows = _numbered(rows).sort("key")
                 files.keep_part(self._batch, rows, **ranges_of(rows), counts=self._has_counts)
+        self._resolver.finish()
 
     def latest_day(self, today: date) -> date:
         """The day that the file runs to, which a few mistyped dates far beyond the rest do not move."""

@@ -1,6 +1,6 @@
 """Which area of each layer a location counts in."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -75,12 +75,13 @@ class Areas:
         self.layers = [AreaLayer(layer) for layer in layers or Layer.objects.filter(kind="areas")]
         self._well_named: list[AreaLayer] | None = None
 
-    def named_by_zones(self, frame: pl.DataFrame) -> list[AreaLayer]:
+    def named_by_zones(self, new: Callable[[], pl.DataFrame]) -> list[AreaLayer]:
+        """`new` gives the locations at hand, should they be needed as evidence."""
         if self._well_named is not None:
             return self._well_named
         columns = {name: PLACED[name] for name in ("zone", "lon", "lat")}
         stored = Location.objects.exclude(zone="").exclude(lon=None).order_by("digest").values_list(*columns)
-        fresh = frame.select(*columns).filter(pl.col("zone") != "").drop_nulls()
+        fresh = new().select(*columns).filter(pl.col("zone") != "").drop_nulls()
         evidence = pl.concat([bulk.read(stored[:EVIDENCE], columns), fresh.gather_every(len(fresh) // EVIDENCE + 1)])
         named = [layer for layer in self.layers if layer.is_named_by_zones(evidence)]
         self._well_named = named if evidence.height >= EVIDENCE / 2 else None
@@ -91,7 +92,7 @@ class Areas:
             return
         x, y = self.layers[0].local.to_metres(frame["lon"], frame["lat"])
         unlocated = frame["lon"].is_null()
-        by_zone = self.named_by_zones(frame) if (unlocated & (frame["zone"] != "")).any() else []
+        by_zone = self.named_by_zones(lambda: frame) if (unlocated & (frame["zone"] != "")).any() else []
         for layer in self.layers:
             area = layer.holding(x, y)
             if layer in by_zone:

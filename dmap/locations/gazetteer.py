@@ -1,7 +1,9 @@
 """The gazetteer of the current geobase revision: built once, saved, and shared by the site, workers and commands."""
 
+import gc
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import polars as pl
 from django.core.files.base import ContentFile
@@ -33,6 +35,16 @@ def current(agency: Agency | None = None) -> Gazetteer:
     return loaded
 
 
+@contextmanager
+def not_collecting() -> Iterator[None]:
+    """Loading and geocoding make many objects and no cycles, and each collection would walk the whole gazetteer."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def carry_over(revision: int) -> None:
     """Keep that revision's gazetteer for the current one, which differs only in layers that it is not built from."""
     now = Agency.current().geobase_revision
@@ -48,7 +60,7 @@ def _name(revision: int) -> str:
 def _saved_or_built(agency: Agency) -> Gazetteer:
     name = _name(agency.geobase_revision)
     try:
-        with default_storage.open(name) as saved:
+        with default_storage.open(name) as saved, not_collecting():
             return Gazetteer.from_bytes(saved.read())
     except (FileNotFoundError, ValueError):
         default_storage.delete(name)

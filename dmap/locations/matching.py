@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -91,7 +92,7 @@ class Matcher:
             return
         inside = np.zeros(len(options), bool)
         points = np.array([(one.x, one.y) for _, one in options])
-        for layer in self.areas.named_by_zones(self._frame(matches).with_columns(inputs["zone"])):
+        for layer in self.areas.named_by_zones(lambda: self._frame(matches).with_columns(inputs["zone"])):
             inside |= (layer.holding(*points.T) == layer.named(zones)).fill_null(False).to_numpy()
         fitting: dict[int, list[Candidate]] = {}
         for position in np.flatnonzero(inside):
@@ -102,9 +103,8 @@ class Matcher:
                 matches[index] = _chosen(matches[index], first, "zone", reason)
 
     def _frame(self, matches: list[Match]) -> pl.DataFrame:
-        columns = dict(zip(Match._fields, zip(*matches, strict=True), strict=False))
         kinds = {"x": pl.Float64, "y": pl.Float64} | {name: RESULTS[name] for name in (*_TEXT_RESULTS, "doubtful")}
-        frame = pl.DataFrame({name: columns.get(name, ()) for name in kinds}, kinds)
+        frame = pl.DataFrame({name: list(map(attrgetter(name), matches)) for name in kinds}, kinds)
         lon, lat = self.local.to_degrees(frame["x"], frame["y"])
         frame = frame.with_columns(pl.col(_TEXT_RESULTS).fill_null(""), lon=lon, lat=lat)
         return frame.with_columns(pl.col("lon", "lat").fill_nan(None).round(7))

@@ -28,7 +28,9 @@ class Resolver:
 
     def __init__(self) -> None:
         self._seen = pl.DataFrame(schema={"input": pl.String, "location_id": pl.Int32})
+        self._has_seen_all = not Location.objects.exists()
         self._matcher: Matcher | None = None
+        self._added = 0
 
     def location_ids(self, inputs: pl.DataFrame) -> pl.Series:
         """`inputs` has the columns of `INPUTS`, any of which may be null."""
@@ -39,25 +41,32 @@ class Resolver:
         degrees = (pl.col("given_lon", "given_lat") * 1e7).round().cast(pl.Int64).cast(pl.String).fill_null("")
         inputs = inputs.with_columns(input=pl.concat_str(*TEXT_INPUTS, degrees, separator="\x1f"))
         if self._seen.height > 5 * AT_A_TIME:
-            self._seen = self._seen.clear()
+            self._seen, self._has_seen_all = self._seen.clear(), False
         unseen = inputs.unique("input", maintain_order=True).join(self._seen, on="input", how="anti")
         if not unseen.is_empty():
             self._seen = pl.concat([self._seen, self._find_or_add(unseen)])
         return inputs.select("input").join(self._seen, on="input", how="left", maintain_order="left")["location_id"]
 
+    def finish(self) -> None:
+        for model in (Location, Membership) if self._added else ():
+            bulk.analyze_if_changed(model, self._added)
+
     def _find_or_add(self, inputs: pl.DataFrame) -> pl.DataFrame:
         digests = [hashlib.blake2b(text.encode(), digest_size=16).hexdigest() for text in inputs["input"].to_list()]
         inputs = inputs.with_columns(digest=pl.Series(digests))
-        stored = bulk.read(
-            f"SELECT replace(digest::text, '-', ''), id FROM {_TABLE} WHERE digest = ANY(%s::uuid[])",
-            {"digest": pl.String, "id": pl.Int32},
-            [bulk.array(inputs["digest"])],
-        )
+        stored = pl.DataFrame(schema={"digest": pl.String, "id": pl.Int32})
+        if not self._has_seen_all:
+            stored = bulk.read(
+                f"SELECT replace(digest::text, '-', ''), id FROM {_TABLE} WHERE digest = ANY(%s::uuid[])",
+                stored.schema,
+                [bulk.array(inputs["digest"])],
+            )
         # In order of address, so that one street's look-ups and index entries come together.
         new = inputs.join(stored, on="digest", how="anti").sort("address", "digest")
         if not new.is_empty():
             new = new.with_columns(id=_reserve_ids(new.height))
             self._add(new)
+            self._added += new.height
             stored = pl.concat([stored, new.select("digest", "id")])
         return inputs.join(stored, on="digest").select("input", location_id="id")
 
@@ -69,7 +78,8 @@ class Resolver:
                 geocode_again()
             self._matcher = Matcher()
         for some in new.iter_slices(PER_WRITE):
-            located = some.select("id", "digest", *INPUTS).hstack(self._matcher.results(some))
+            with gazetteer.not_collecting():
+                located = some.select("id", "digest", *INPUTS).hstack(self._matcher.results(some))
             bulk.write(Location, located)
             self._matcher.areas.add_memberships(located)
 
@@ -77,7 +87,8 @@ class Resolver:
 def _reserve_ids(count: int) -> pl.Series:
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT min(id) FROM (SELECT nextval(pg_get_serial_sequence(%s, 'id')) AS id "
+            "SELECT min(id) FROM "
+            "(SELECT nextval((SELECT pg_get_serial_sequence(%s, 'id')::regclass)) AS id "  # looked up once
             "FROM generate_series(1, %s)) AS ids",
             [_TABLE, count],
         )

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
 
 from geocoding import Gazetteer, Geobase, Precision, home_towns
+from geocoding.likeness import NearNames
 from tests.geocoding.town import build, door, layers, riverton
 
 SAMPLES = ["14 Oak Street #2", "400 blk Oak St", "Second Av / Oak St", "651 OAK ST", "9900 5TH AVE", "14 MCKINLEY BL"]
@@ -157,6 +159,13 @@ def test_any_string_gets_a_coherent_answer(text):
 def test_the_short_cut_for_a_street_seen_before_changes_no_answer(number, street, rest):
     for text in (f"{number} {street} {rest}", f"{number} {street}"):
         assert riverton().geocode(text) == riverton().geocode(f" {text}")  # the space bypasses the short cut
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.text("AABQ1Ñ", max_size=7), min_size=1, max_size=12), st.integers(1, 3))
+def test_the_glance_at_letters_rules_out_no_name_that_is_near(names, slips):
+    near = [name for name in names[1:] if OSA.distance(names[0], name) <= slips]  # by rapidfuzz alone
+    assert [name for name in NearNames(names[1:]).within(names[0], slips) if name in near] == near
 
 
 @pytest.mark.parametrize("piece", ["1 ", "A", "OAK ST & ", ",", "(", "1-", "ST ", "ﷺ", "\0", "\ud800"])

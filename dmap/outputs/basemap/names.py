@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import shapely
@@ -84,6 +85,7 @@ class _Sheet:
         self.view = view
         self.names: list[Name] = []
         self._taken = np.zeros((view.width // CELL + 1, view.height // CELL + 1), bool)
+        self._last = np.subtract(self._taken.shape, 1)
         self._written: dict[str, list[NDArray]] = defaultdict(list)
 
     def name_areas(
@@ -134,22 +136,25 @@ class _Sheet:
             self._add(Name(lines, ink, size, style, centre[None], dot), centre)
 
     def _along(self, text: str, line: NDArray, ink: str, size: float, apart: float, style: str) -> None:
-        half = lettering(text, style).width * size / 2 + CLEAR
-        distance = np.r_[0, np.hypot(*np.diff(line, axis=0).T).cumsum()]
+        half, tall = lettering(text, style).width * size / 2 + CLEAR, 0.6 * size + CLEAR
+        distance = np.concatenate([[0], np.hypot(*np.diff(line, axis=0).T).cumsum()])
         if distance[-1] < 2 * half:
             return
         # Each street starts somewhere of its own, or the names of a grid's streets would stand in rows.
         free = distance[-1] - 2 * half
         start = half + min(free, apart) * (0.2 + 0.6 * zlib.crc32(text.encode()) / 2**32)
-        middles = np.r_[np.arange(start, half + free, 28), np.arange(start - 28, half, -28)]
-        room = _mesh(half, -0.6 * size - CLEAR, 0.6 * size + CLEAR)
-        for middle in middles if len(middles) else [start]:
-            at = middle + half * _SPREAD
-            under = np.column_stack([np.interp(at, distance, line[:, 0]), np.interp(at, distance, line[:, 1])])
-            if self._repeats(text, under[4], apart) or (curve := _curve(under, half)) is None:
-                continue
-            if self._claim(_bend(room, curve)):
-                self._add(Name([text], ink, size, style, curve), under[4])
+        middles = np.concatenate([np.arange(start, half + free, 28), np.arange(start - 28, half, -28)])
+        at = (middles if len(middles) else np.array([start]))[:, None] + half * _SPREAD
+        under = np.stack([np.interp(at, distance, line[:, 0]), np.interp(at, distance, line[:, 1])], axis=2)
+        centres, (curves, is_open) = under[:, 4], _curves(under, half)
+        for other in self._written[text]:
+            is_open &= np.hypot(*(centres - other).T) >= apart
+        # Most places are ruled out by their middle line, which is far quicker than trying the whole name.
+        is_open &= ~self._taken[tuple((under[:, 1:-1] // CELL).astype(int).clip(0, self._last).T)].any(axis=0)
+        for index in np.flatnonzero(is_open):
+            if is_open[index] and self._claim(_bend(_mesh(half, -tall, tall), curves[index])):
+                self._add(Name([text], ink, size, style, curves[index].copy()), centres[index])
+                is_open &= np.hypot(*(centres - centres[index]).T) >= apart
 
     def _centre(self, shape: BaseGeometry) -> NDArray:
         centre = shape.centroid if shape.intersects(shape.centroid) else shape.point_on_surface()
@@ -163,9 +168,10 @@ class _Sheet:
         self._written[" ".join(name.lines)].append(centre)
 
     def _claim(self, points: NDArray) -> bool:
-        if points.min() < 2 or (points.max(axis=0) > (self.view.width - 2, self.view.height - 2)).any():
+        x, y = points.T
+        if points.min() < 2 or x.max() > self.view.width - 2 or y.max() > self.view.height - 2:
             return False
-        cells = tuple((points // CELL).astype(int).T)
+        cells = (x / CELL).astype(int), (y / CELL).astype(int)
         if self._taken[cells].any():
             return False
         self._taken[cells] = True
@@ -177,27 +183,27 @@ _POWERS = np.vander(_SPREAD, 3, increasing=True)
 _FIT = np.linalg.pinv(_POWERS)
 
 
+@lru_cache(maxsize=16)
 def _mesh(half_width: float, top: float, bottom: float) -> NDArray:
     """Points that cover a rectangle closely enough to touch every cell under it, at any angle."""
     across, down = (
         np.linspace(low, high, int((high - low) / 2) + 2) for low, high in ((-half_width, half_width), (top, bottom))
     )
-    return np.column_stack([np.repeat(across, len(down)), np.tile(down, len(across))])
+    return np.array([np.repeat(across, len(down)), np.tile(down, len(across))]).T
 
 
-def _curve(under: NDArray, half: float) -> NDArray | None:
-    """A parabola through a stretch of street, running the way that reads upright. None where it bends too much."""
-    run, rise = under[-1] - under[0]
-    if run - 0.1 * rise < 0:  # a street within six degrees of north reads upwards, whichever way it leans
-        under = under[::-1]
-    curve = _FIT @ under
-    if np.abs(_POWERS @ curve - under).max() > 2 or np.hypot(*curve[2]) > 0.22 * half:
-        return None
-    return curve / [[1], [half], [half**2]]
+def _curves(under: NDArray, half: float) -> tuple[NDArray, NDArray]:
+    """A parabola through each stretch of street, running the way that reads upright, and whether it is gentle."""
+    run, rise = (under[:, -1] - under[:, 0]).T
+    # A street within six degrees of north reads upwards, whichever way it leans.
+    under = np.where((run - 0.1 * rise < 0)[:, None, None], under[:, ::-1], under)
+    curves = _FIT @ under
+    fits = np.abs(_POWERS @ curves - under).max(axis=(1, 2)) <= 2
+    return curves / [[1], [half], [half**2]], fits & (np.hypot(*curves[:, 2].T) <= 0.22 * half)
 
 
 def _bend(points: NDArray, curve: NDArray) -> NDArray:
-    along, across = points[:, :1], points[:, 1:]
-    heading = curve[1] + 2 * along * curve[2]
-    normal = heading[:, ::-1] * (-1, 1) / np.hypot(*heading.T)[:, None]
-    return curve[0] + along * curve[1] + along**2 * curve[2] + across * normal
+    (along, across), (middle, direction, bend) = points.T, curve[:, :, None]
+    heading = direction + 2 * along * bend
+    normal = heading[::-1] * [[-1], [1]] / np.sqrt((heading**2).sum(axis=0))
+    return (middle + along * (direction + along * bend) + across * normal).T

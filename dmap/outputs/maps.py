@@ -2,7 +2,7 @@
 
 | To show | Call |
 |---|---|
-| Pins; pins by category; graduated symbols | `points`, `by_category`, `graduated` |
+| Pins; graduated symbols | `points`, `graduated` |
 | A layer's areas; with `diverging`, their change | `choropleth` |
 | Any polygons or lines, by value | `shaded` |
 | A density on a grid, or its change | `surface` |
@@ -19,7 +19,6 @@ As a picture: `map_drawing.png(description)`. To keep one: `description.to_json(
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -42,7 +41,7 @@ from dmap.outputs.map_keys import FALLING, NO_DATA, POINT_COLOURS, PRECISION_KEY
 
 __all__ = [
     "FALLING", "NO_DATA", "POINT_COLOURS", "PRECISION_KEYS", "RISING", "ZERO", "Bounds", "Key", "Legend", "Map",
-    "MapLayer", "Mark", "Point", "Symbol", "area_outlines", "around", "by_category", "cell_kinds", "cells",
+    "MapLayer", "Mark", "Point", "Symbol", "area_outlines", "around", "cell_kinds", "cells",
     "choropleth", "graduated", "points", "shaded", "side_by_side", "surface",
 ]  # fmt: skip
 
@@ -99,23 +98,6 @@ def _key(kind: str | Key, taken: list[Key]) -> Key:
     symbols: tuple[Symbol, ...] = ("circle", "diamond", "square", "triangle", "ring")
     look = Key(kind, symbols[own // 3 % len(symbols)], *POINT_COLOURS[1 + own % 3])
     return PRECISION_KEYS.get(kind, look)
-
-
-def by_category(
-    name: str,
-    title: str,
-    given: Iterable[Point],
-    *,
-    notes: Iterable[str] = (),
-    bounds: Bounds | None = None,
-    order: Sequence[str] = (),
-) -> Map:
-    """Points whose `kind` is a category. Seven get a look of their own: those in `order`, and then the commonest."""
-    given = list(given)
-    commonest = [str(kind) for kind, _ in Counter(point.kind for point in given).most_common()]
-    keys = map_keys.of_categories(list(dict.fromkeys([*order, *commonest])))
-    keyed = (point._replace(kind=keys[str(point.kind)]) for point in given)
-    return points(name, title, keyed, notes=notes, bounds=bounds, order=list(keys.values()))
 
 
 def graduated(

@@ -8,7 +8,7 @@ import shapely
 
 from dmap.agency.projection import Projection
 from dmap.geobase.grid import Grid
-from dmap.outputs import map_drawing, maps, packing
+from dmap.outputs import map_drawing, map_keys, maps, packing
 
 GRID = Grid(100.0, 15_000.0, 9000.0, np.ones((40, 60)), Projection(-88, 43))
 
@@ -79,8 +79,8 @@ def test_larger_values_get_larger_circles_and_rare_categories_share_a_key():
     marks = maps.graduated("m", "Title", given[:4], [40, 0, 2, 9], unit="Calls").layers[0].marks
     assert [mark.label for mark in marks] == ["2", "3", "0"]
     assert marks[0].radius < marks[1].radius < marks[2].radius
-    labels = [key.label for key in maps.by_category("m", "Title", given).legend.keys]
-    assert labels == ["Kind 9", *(f"Kind {at}" for at in range(6)), "Other"]
+    labels = [key.label for key in map_keys.of_categories([f"Kind {at}" for at in range(9)]).values()]
+    assert labels == [*(f"Kind {at}" for at in range(7)), "Other", "Other"]
 
 
 def test_two_panels_share_a_legend_survive_json_and_print(db):

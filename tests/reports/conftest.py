@@ -1,1 +1,2 @@
-from tests.reports.town import _town, report, town  # noqa: F401
+from tests.imports.conftest import town  # noqa: F401 (a copy of whichever `_town` is nearest)
+from tests.reports.town import _town, report  # noqa: F401

@@ -116,12 +116,6 @@ def _town(database_copy, tmp_path_factory):
 
 
 @pytest.fixture
-def town(_town, database_copy):
-    with database_copy(_town):
-        yield
-
-
-@pytest.fixture
 def report(dmap, tmp_path):
     """The words of a report that the command writes."""
 

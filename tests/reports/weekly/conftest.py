@@ -53,12 +53,6 @@ def _town(database_copy, tmp_path_factory):
 
 
 @pytest.fixture
-def town(_town, database_copy):
-    with database_copy(_town):
-        yield
-
-
-@pytest.fixture
 def workbook(dmap, tmp_path):
     """Run the command. Gives its sheets by name, and what it printed under "said"."""
 

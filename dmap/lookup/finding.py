@@ -13,6 +13,7 @@ from django.urls import reverse
 from rapidfuzz import fuzz, process, utils
 from rapidfuzz.distance import OSA
 
+from dmap import phrases
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.geobase.models import Property
@@ -163,7 +164,7 @@ def _numbered(text: str, clearance: Clearance, agency: Agency, whole: bool) -> I
                 link = timeline.case_link(number) if number else reverse("lookup:record", args=[record.id])
                 kind = "Case" if column == "case_number" else timeline.KINDS[record.kind]
                 if number or column == "key":
-                    hits.append(Hit(getattr(record, column), kind, link, f"{day.day} {day:%b %Y}", True))
+                    hits.append(Hit(getattr(record, column), kind, link, phrases.day(day), True))
     yield from distinct(hits)[:FEW]
     yield from _parcels(text, agency)
 
@@ -190,7 +191,7 @@ def _named(text: str, clearance: Clearance, most: int) -> Iterator[Hit]:
     seen: dict[str | int, Hit] = {}
     for name, identity, id_, born in _likest_first(found[0], words):
         if len(seen) < most:
-            detail = f"Born {born.day} {born:%b %Y}" if born else ""
+            detail = f"Born {phrases.day(born)}" if born else ""
             seen.setdefault(identity or id_, Hit(name, "Person", reverse("lookup:person", args=[id_]), detail, True))
     yield from seen.values()
     owners = {name.upper(): name for (name,) in _likest_first(found[1], words)}

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from django.db.models import Q
 from django.urls import reverse
 
+from dmap import phrases
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.lookup import history, memory
@@ -82,7 +83,7 @@ class Entry:
         lead, lines = self.lead.record, []
         for part in self.parts[:LISTED_PARTS]:
             day, place, heading = part.record.local_date, part.record.location, part.kind
-            heading += f", {day.day} {day:%b %Y}" if day != lead.local_date else ""
+            heading += f", {phrases.day(day)}" if day != lead.local_date else ""
             heading += f", at {place.label or place.key}" if place.key not in ("", lead.location.key) else ""
             lines.append((part, heading, part.types if len(part.types) <= 200 else f"{part.types[:199]}…"))
         return lines

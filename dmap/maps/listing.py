@@ -9,6 +9,7 @@ import polars as pl
 from django.http import QueryDict
 from numpy.typing import NDArray
 
+from dmap import phrases
 from dmap.errors import Refusal
 from dmap.maps import described
 from dmap.maps.choices import Choice
@@ -114,7 +115,7 @@ def when(record: Record, zone: ZoneInfo) -> str:
     """Its time or window, claiming no more precision than the source gave."""
 
     def day(moment: datetime) -> str:
-        return f"{moment:%a} {moment.day} {moment:%b %Y}"
+        return f"{moment:%a} {phrases.day(moment)}"
 
     start = record.start.astimezone(zone)
     end = record.end.astimezone(zone) if record.end and record.end != record.start else None

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dmap import phrases
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
 from dmap.outputs.kinds import Axis, Chart, Grid, Series, numbers
@@ -79,7 +80,7 @@ def busiest_step(selection: Selection, clearance: Clearance) -> Selection:
 
 
 def said(span: coverage.Span) -> str:
-    first, last = (f"{day.day} {day:%b %Y}" for day in span)
+    first, last = map(phrases.day, span)
     return first if first == last else f"{first} to {last}"
 
 

@@ -12,7 +12,7 @@ from django.db.models.lookups import IExact
 from django.http import QueryDict
 from shapely.geometry.base import BaseGeometry
 
-from dmap import commands
+from dmap import commands, phrases
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
 from dmap.geobase import shapes
@@ -74,7 +74,7 @@ class Selection:
 
     def describe(self) -> str:
         """A title for people, such as "Incidents: Burglary, 1 Jan 2024 to 31 Mar 2024"."""
-        first, last = (day and f"{day.day} {day:%b %Y}" for day in (self.first, self.last))
+        first, last = (day and phrases.day(day) for day in (self.first, self.last))
         parts = [
             " or ".join(self.category),
             f"{first} to {last}" if first and last else f"from {first}" if first else last and f"to {last}",

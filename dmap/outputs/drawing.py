@@ -25,6 +25,7 @@ def png(output: Chart | Grid | Map, caption: Sequence[str] = ()) -> bytes:
     notes = tuple(dict.fromkeys([*caption, *output.notes]))
     if isinstance(output, Map):
         return map_drawing.png(replace(output, notes=notes))
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     plot_in = 3.28 if isinstance(output, Chart) else 0.28 * len(output.rows.labels)
@@ -38,7 +39,10 @@ def png(output: Chart | Grid | Map, caption: Sequence[str] = ()) -> bytes:
     figure.text(0.02, 1, title, size=13, weight="bold", color=INK, va="bottom", parse_math=False)
     figure.text(0.02, 0, footer, size=7.5, color=MUTED, va="top", parse_math=False, linespacing=1.5)
     picture = io.BytesIO()
-    figure.savefig(picture, format="png", bbox_inches="tight", pad_inches=0.2)
+    # Asked for a "tight" box, savefig would draw everything twice.
+    figure.savefig(
+        picture, format="png", bbox_inches=figure.get_tightbbox(FigureCanvasAgg(figure).get_renderer()).padded(0.2)
+    )
     return picture.getvalue()
 
 

@@ -15,7 +15,7 @@ from dmap.outputs.kinds import Chart, Findings, Grid, Output, Result, Table
 from dmap.outputs.maps import Map
 
 # The census's GEOID: state, county, tract with two decimals, and perhaps a block group or a block.
-_GEOID = re.compile(r"([0-7]\d)(\d{3})(\d{4})(\d\d)(\d|\d{4})?")
+_GEOID = re.compile(r"(\d\d)(\d{3})(\d{4})(\d\d)(\d|\d{4})?")
 _NAME_COLUMN = re.compile(r"(?i)name|label|title")
 _LONG_ID = re.compile(r"(?<![\w.])\w*\d{6}\w*")  # no count or year in a sentence looks so
 
@@ -44,8 +44,8 @@ class Names:
         return Result(self.findings(result.findings), list(map(self.output, result.outputs)))
 
     def findings(self, findings: Findings) -> Findings:
-        said = (self._texts(texts) for texts in (findings.says, findings.cautions, findings.left_out))
-        return Findings(*said, figures=findings.figures)  # type: ignore[misc]
+        says, cautions, left_out = map(self._texts, (findings.says, findings.cautions, findings.left_out))
+        return Findings(says, cautions, left_out, findings.figures)
 
     def output(self, one: Output) -> Output:
         if not self._by_id:
@@ -53,7 +53,7 @@ class Names:
         one = replace(one, title=self.text(one.title), notes=self._texts(one.notes))
         match one:
             case Table(on_page=True) if one.frame.schema.get("area") == pl.String:
-                named = [id_ and self.text(self.area(id_)) for id_ in one.frame["area"]]
+                named = [id_ and (self._by_id.get(id_) or self.text(id_)) for id_ in one.frame["area"]]
                 return replace(one, frame=one.frame.with_columns(area=pl.Series(named, dtype=pl.String)))
             case Chart():
                 return replace(one, series=[replace(each, label=self.text(each.label)) for each in one.series])

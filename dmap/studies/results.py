@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django.core.files.storage import default_storage
 
@@ -56,7 +56,7 @@ def writers(
         needs_label = run.outputs["invented"] and not isinstance(output, Map)  # a map labels itself
         names = Names.of(run)
         said = [*[INVENTED] * needs_label, *map(names.text, caption)]
-        path.write_bytes(drawing.png(names.output(output), said))
+        path.write_bytes(drawing.png(cast(Chart | Grid | Map, names.output(output)), said))
 
     made: dict[str, Callable[[Path], object]] = {}
     for output in result.outputs:

@@ -58,6 +58,12 @@ def test_licensed_places_are_compared_by_licence_type_without_those_that_cannot_
     assert 'all 5 other addresses with the licence type "Class B"' in said and "Left out: 1 with no sure" in said
 
 
+def test_many_similar_places_are_counted_as_a_few_are(town, report, monkeypatch):
+    monkeypatch.setattr("dmap.reports.dossier.similar.MOST_ASKED_FOR", 0)
+    said = report("address", "address=100 Oak St", *MARCH)  # of the 7 other taverns, one has 1 call and one has 3
+    assert "Citizen calls 2 0 3 6 0 1" in said
+
+
 def test_no_records_and_no_data_are_told_apart_and_neither_reads_as_safe(town, report):
     quiet = report("address", "address=120 Oak St", *MARCH)
     assert "is recorded at 120 OAK ST. That does not show that nothing happened there" in quiet

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
+import polars as pl
 import shapely
 from django.db.models import Sum
 from numpy.typing import NDArray
 
+from dmap import bulk
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.geobase import jurisdiction
@@ -16,30 +18,39 @@ from dmap.geobase.models import Place, Property
 from dmap.locations.models import Pile
 from dmap.lookup import memory, premises
 from dmap.lookup.sites import EDGE_DEGREES, Site
+from dmap.records import frames
 from dmap.records.selection import Selection
 from geocoding import Match
 
 FEWEST = 5
+MOST_ASKED_FOR = 5000  # for more, as for every house in a city, it is quicker to count all addresses
 
 
 @dataclass(frozen=True)
 class Peers:
     chosen_as: str  # completes "other addresses ..."
-    keys: list[str]
+    keys: pl.Series
     left_out: int  # with no house address in the jurisdiction, or marked as a station or a default point
 
     def counts(self, selection: Selection, clearance: Clearance) -> NDArray:
         """One for each key, with a zero where nothing is recorded."""
-        records = selection.visible_to(clearance).filter(location__key__in=self.keys)
-        sums = dict(records.values_list("location__key").annotate(total=Sum("weight")))
-        return np.array([sums.get(key, 0) for key in self.keys])
+        records = selection.visible_to(clearance)
+        if len(self.keys) <= MOST_ASKED_FOR:
+            records = records.filter(location__key__in=self.keys.to_list())
+        summed = records.values_list("location__key").annotate(total=Sum("weight"))
+        sums = bulk.read(summed, {"key": pl.String, "total": pl.Int64})
+        return self.keys.to_frame().join(sums, on="key", how="left")["total"].fill_null(0).to_numpy()
 
 
 def find(site: Site, places: list[Place], properties: list[Property], agency: Agency) -> Peers | None:
     """The first likeness that enough other addresses share."""
+    piles = pl.Series(list(Pile.objects.values_list("key", flat=True)), dtype=pl.String)
     for chosen_as, matches in _likenesses(places, properties, agency):
-        if len((peers := _peers(chosen_as, matches, site, agency)).keys) >= FEWEST:
-            return peers
+        alike = frames.cached(("similar places", chosen_as), partial(_addresses, matches, agency))
+        others = alike.filter(pl.col("key") != site.key)
+        keys = others.filter("is_house", ~pl.col("key").is_in(piles.implode()))["key"]
+        if len(keys) >= FEWEST:
+            return Peers(chosen_as, keys, len(others) - len(keys))
     return None
 
 
@@ -50,9 +61,12 @@ def _likenesses(
     matcher = memory.matcher(agency)
 
     def at(**same: object) -> Iterator[Match]:
-        return (
-            matcher.match(address or "") for address in Place.objects.filter(**same).values_list("address", flat=True)
-        )
+        for address in Place.objects.filter(**same).values_list("address", flat=True):
+            yield matcher.match(address or "")
+
+    def used_as(use: str) -> Iterator[Match]:
+        for row in Property.objects.filter(land_use=use).values_list("address", "parcel", named=True):
+            yield premises.match_of(row, agency)  # type: ignore[arg-type]  # a model instance takes longer to make
 
     def of_its_kind(place: Place) -> tuple[str, Iterable[Match]]:
         kind = f'listed as "{place.category}"' if place.category else "listed"
@@ -63,28 +77,27 @@ def _likenesses(
             yield f'with the licence type "{place.licence}"', at(licence__iexact=place.licence)
             yield of_its_kind(place)
     for use, _ in Counter(row.land_use for row in properties if row.land_use).most_common(1):
-        rows = Property.objects.filter(land_use=use).only("address", "parcel")
-        yield f'with the assessor\'s land use "{use}"', (premises.match_of(row, agency) for row in rows)
+        yield f'with the assessor\'s land use "{use}"', used_as(use)
     yield from map(of_its_kind, places)
 
 
-def _peers(chosen_as: str, matches: Iterable[Match], site: Site, agency: Agency) -> Peers:
-    """A place whose records cannot be found, or are another agency's, would pass for a quiet one."""
-    others = list(
-        {match.key or number: match for number, match in enumerate(matches) if match.key != site.key}.values()
-    )
-    piles = set(Pile.objects.values_list("key", flat=True))
-    houses = [
-        match
-        for match in others
-        if match.precision in ("address", "interpolated")
-        and not match.doubtful
-        and match.key[:1].isdigit()
-        and match.key not in piles
-    ]
-    if houses and (outline := jurisdiction.current()):
+def _addresses(matches: Iterable[Match], agency: Agency) -> pl.DataFrame:
+    """Each `key`, and whether it `is_house`: a sure address in the jurisdiction.
+
+    A place whose records cannot be found, or are another agency's, would pass for a quiet one.
+    """
+    found = {
+        one.key or number: (one.key, one.x, one.y, one.precision in ("address", "interpolated") and not one.doubtful)
+        for number, one in enumerate(matches)
+    }
+    schema = {"key": pl.String, "x": pl.Float64, "y": pl.Float64, "is_house": pl.Boolean}
+    rows = pl.DataFrame(list(found.values()), schema, orient="row")
+    is_house = (rows["is_house"] & rows["key"].str.contains(r"^\d")).to_numpy(writable=True)
+    if is_house.any() and (outline := jurisdiction.current()):
         shapely.prepare(outline)
-        lon, lat = memory.matcher(agency).local.to_degrees(*np.array([(one.x, one.y) for one in houses]).T)
-        inside = np.asarray(shapely.dwithin(outline, shapely.points(lon, lat), EDGE_DEGREES))
-        houses = [match for match, is_inside in zip(houses, inside, strict=True) if is_inside]
-    return Peers(chosen_as, [match.key for match in houses], len(others) - len(houses))
+        lon, lat = memory.matcher(agency).local.to_degrees(*rows["x", "y"].to_numpy()[is_house].T)
+        is_inside = shapely.intersects_xy(outline, lon, lat)
+        edge = shapely.points(lon[~is_inside], lat[~is_inside])
+        is_inside[~is_inside] = shapely.dwithin(outline, edge, EDGE_DEGREES)
+        is_house[is_house] = is_inside
+    return rows.select("key", is_house=is_house)

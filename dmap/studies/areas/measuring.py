@@ -16,10 +16,11 @@ from dmap import bulk
 from dmap.accounts.models import Clearance
 from dmap.errors import Refusal
 from dmap.geobase import jurisdiction, shapes
-from dmap.geobase.models import Address, Area, Attributes, Layer, Parcel, Place, Property
+from dmap.geobase.models import Area, Attributes, Layer, Parcel, Place, Property
 from dmap.records import counting, coverage
 from dmap.records.selection import NOUNS, Selection
 from dmap.studies import periods as days
+from dmap.studies.areas import points
 from dmap.studies.areas.table import Floats, Period
 from dmap.studies.areas.variables import Variable
 
@@ -47,11 +48,11 @@ class Ground:
             case "places":
                 values = self._tally(self._places(variable))
             case "parcels":
-                values = self._tally(self._parcels["point"].to_numpy())
+                values = self._tally(self._parcels)
             case "land_use":
                 known = self._properties.drop_nulls("land_use")
                 of_use = known.filter(pl.col("land_use") == variable.name)
-                values = _over(100 * self._tally(of_use["point"].to_numpy()), self._tally(known["point"].to_numpy()))
+                values = _over(100 * self._tally(of_use), self._tally(known))
             case "records":
                 values = self._records(variable)
             case "lag":
@@ -132,54 +133,36 @@ class Ground:
         by_year = {year: self._by_row(rows.filter(year=year), "value") for year in set(nearest)}
         return np.hstack([by_year[year] for year in nearest])
 
-    def _places(self, variable: Variable) -> NDArray:
+    def _places(self, variable: Variable) -> pl.DataFrame:
         stored = Place.objects.filter(layer__name=variable.name)
         if variable.only:
             stored = stored.filter(**{"nuisance": True} if variable.only == "nuisance" else {"category": variable.only})
-        points = with_points(shapes.read(stored, parcel=pl.String, address=pl.String))["point"]
-        if points.has_nulls():
-            self.notes.append(f"{points.null_count():,} of {len(points):,} {variable.label} could not be located.")
-        return points.to_numpy()
+        return self._noted(points.of(stored), variable.label)
 
-    @cached_property
-    def _properties(self) -> pl.DataFrame:
-        rows = with_points(shapes.read(Property.objects.all(), parcel=pl.String, address=pl.String, land_use=pl.String))
-        if rows["point"].has_nulls():
-            self.notes.append(f"{rows['point'].null_count():,} of {len(rows):,} properties could not be located.")
+    def _noted(self, rows: pl.DataFrame, noun: str) -> pl.DataFrame:
+        if unlocated := rows["lon"].null_count():
+            self.notes.append(f"{unlocated:,} of {len(rows):,} {noun} could not be located.")
         return rows
 
     @cached_property
-    def _parcels(self) -> pl.DataFrame:
-        rows = shapes.read(Parcel.objects.all(), parcel=pl.String, address=pl.String)
-        return self._properties if rows.is_empty() else with_points(rows)
+    def _properties(self) -> pl.DataFrame:
+        return self._noted(points.of(Property.objects.all(), "land_use"), "properties")
 
-    def _tally(self, wkb: NDArray) -> Floats:
+    @cached_property
+    def _parcels(self) -> pl.DataFrame:
+        return points.of(Parcel.objects.all()) if Parcel.objects.exists() else self._properties
+
+    def _tally(self, rows: pl.DataFrame) -> Floats:
         """A shape counts once, in the area that holds a point on it."""
-        points = shapely.point_on_surface(shapely.from_wkb(wkb))
+        located = np.asarray(shapely.points(rows["lon", "lat"].drop_nulls().to_numpy()))
         for limit in (jurisdiction.current(), self.selection.shape()):
             if limit is not None:
                 shapely.prepare(limit)
-                points = points[shapely.intersects(limit, points)]
+                located = located[shapely.intersects(limit, located)]
         outlines = shapes.read(Area.objects.filter(layer=self.layer), name=pl.String)
-        area, point = shapely.STRtree(points).query(shapes.of(outlines), "intersects")
+        area, point = shapely.STRtree(located).query(shapes.of(outlines), "intersects")
         counts = np.bincount(area[np.unique(point, return_index=True)[1]], minlength=len(outlines))
         return self._by_row(outlines.with_columns(count=counts), "count")
-
-
-def with_points(rows: pl.DataFrame) -> pl.DataFrame:
-    """Adds `point`, as WKB: the row's own shape, else that of its parcel or its address."""
-    rows = rows.with_columns(point="wkb")
-    for model, key in ((Parcel, "parcel"), (Address, "parcel"), (Address, "address"), (Parcel, "address")):
-        if rows.filter(pl.col("point").is_null())[key].count():
-            known = shapes.read(model.objects.exclude(shape=None), **{key: pl.String})
-            known = known.select(pl.col(key).str.to_uppercase(), "wkb").drop_nulls().unique(key, keep="first")
-            found = (
-                pl.col(key)
-                .str.to_uppercase()
-                .replace_strict(known[key], known["wkb"], default=None, return_dtype=pl.Binary)
-            )
-            rows = rows.with_columns(point=pl.coalesce("point", found))
-    return rows
 
 
 def _over(above: NDArray, below: NDArray) -> Floats:

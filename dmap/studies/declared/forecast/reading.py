@@ -11,13 +11,12 @@ from analysis.forecast.history import Events, History, Lattice
 from dmap.agency import projection
 from dmap.errors import Refusal
 from dmap.geobase import grid as grids
-from dmap.geobase import shapes
 from dmap.geobase.grid import Grid
 from dmap.geobase.models import Property
 from dmap.records import categories, cells, counting
 from dmap.records.coverage import DAY
 from dmap.studies import places, recent
-from dmap.studies.areas.measuring import with_points
+from dmap.studies.areas import points
 from dmap.studies.declaration import Inputs
 from dmap.studies.declared.forecast import timeline as timelines
 from dmap.studies.declared.forecast.timeline import Timeline
@@ -133,11 +132,11 @@ def _check(events: Events, counted: cells.Cells, timeline: Timeline) -> None:
 
 def _land_use(grid: Grid) -> NDArray | None:
     """By zoning as published, or by land use where the zoning codes say nothing."""
-    rows = shapes.read(Property.objects.all(), **dict.fromkeys(("parcel", "address", "zoning", "land_use"), pl.String))
     for column in ("zoning", "land_use"):
-        if all(rows[column].str.contains(use).any() for use in USES):
-            rows = with_points(rows.drop_nulls(column)).drop_nulls("point")
-            cell = grid.cell_of(*grid.local.to_metres(*shapes.points_of(shapes.of(rows.select(wkb="point")))))
+        codes = pl.Series(list(Property.objects.values_list(column, flat=True).distinct()), dtype=pl.String)
+        if all(codes.str.contains(use).any() for use in USES):
+            rows = points.of(Property.objects.exclude(**{column: None}), column).drop_nulls()
+            cell = grid.cell_of(*grid.local.to_metres(rows["lon"].to_numpy(), rows["lat"].to_numpy()))
             kinds = [rows[column].str.contains(use).to_numpy() for use in (*USES, "")]
             tally = np.array([np.bincount(cell[kind & (cell >= 0)], minlength=grid.inside.size) for kind in kinds])
             return (tally[:2] / np.maximum(tally[2], 1))[:, grid.inside.ravel()]

@@ -124,15 +124,16 @@ def test_the_page_shows_any_period_and_area(demo, client_as, work):
     url = analyst.post("/studies/risk/", {"layer": "tracts", "period": "year", "checks": "none"}).url
     work()
     rows = pl.read_csv(io.BytesIO(analyst.get(f"{url}risk.csv").getvalue()), schema_overrides={"area": pl.String})
+    rows = rows.with_columns(name=pl.format("Tract {}", pl.col("area").str.slice(5, 4).cast(int)))
     row = rows.filter(period=2024).row(2, named=True)
     page = analyst.get(url, {"show": "2024", "focus": row["area"]}).text
-    assert f"{row['area']}: risk over time" in page and "Trace of sd_u" in page
+    assert f"{row['name']}: risk over time" in page and "Trace of sd_u" in page
     assert "<h3>Parameters and convergence</h3>" in page
     drawn = json.loads(unescape(re.search(r'data-name="risk_map">\s*<script[^>]*>(.*?)</script>', page)[1]))
     smoothed, uncertain, raw = ({mark["label"]: mark["value"] for mark in one["marks"]} for one in drawn["layers"])
-    assert smoothed[row["area"]].startswith(f"risk {row['mean']:.2f}")
-    assert raw[row["area"]].startswith(f"{row['observed']} against")
-    assert {*uncertain} == {*rows.filter(pl.col("lower") < 1, pl.col("upper") > 1, period=2024)["area"]}
+    assert smoothed[row["name"]].startswith(f"risk {row['mean']:.2f}")
+    assert raw[row["name"]].startswith(f"{row['observed']} against")
+    assert {*uncertain} == {*rows.filter(pl.col("lower") < 1, pl.col("upper") > 1, period=2024)["name"]}
     assert [one.name for one in in_a_pack()][:2] == ["risk_map", "standing_map"]
     assert analyst.get(url, {"show": "1999"}).status_code == 400
 

@@ -74,7 +74,7 @@ def figures(choice: Choice, with_shapes: bool = False) -> pl.DataFrame:
         return _places(choice)
     units = described.UNITS[choice.show](choice)
     rows, _ = units.figures()
-    table = pl.DataFrame([units.names(rows["unit"]).alias(units.heading.lower())]).hstack(rows.drop("unit"))
+    table = pl.DataFrame([units.ids(rows["unit"]).alias(units.heading.lower())]).hstack(rows.drop("unit"))
     if with_shapes:
         return table.with_columns(shapes.as_wkb(units.shapes(rows["unit"])))
     if choice.show == "areas":

@@ -9,6 +9,7 @@ from django.http import QueryDict
 from dmap import bulk
 from dmap.accounts.models import Clearance
 from dmap.geobase.models import Area
+from dmap.geobase.names import by_layer
 from dmap.locations.models import PRECISIONS
 from dmap.maps import choices
 from dmap.maps.choices import Choice
@@ -60,12 +61,12 @@ def further_options(kind: str, clearance: Clearance) -> dict[str, Any]:
         return bulk.read(commonest, {"disposition": pl.String, "records": pl.Int64})
 
     areas: dict[str, list[tuple[str, str]]] = {}
-    stored = Area.objects.filter(share_inside__gt=0)
+    stored, said = Area.objects.filter(share_inside__gt=0), by_layer()
     small = stored.values("layer").annotate(areas=Count("*")).filter(areas__lte=MOST_AREAS // 3).order_by("areas")
     for layer, name in stored.filter(layer__in=[one["layer"] for one in small]).values_list("layer__name", "name")[
         :MOST_AREAS
     ]:
-        areas.setdefault(layer, []).append((f"{layer}:{name}", name))
+        areas.setdefault(layer, []).append((f"{layer}:{name}", said.get(layer.casefold(), {}).get(name, name)))
     sources = Selection(kind).sources_seen(clearance)
     return {
         "area": {layer: sorted(areas[layer], key=_natural) for layer in sorted(areas, key=lambda one: len(areas[one]))},
@@ -80,7 +81,8 @@ def further_options(kind: str, clearance: Clearance) -> dict[str, Any]:
 
 
 def _natural(option: tuple[str, str]) -> tuple[int, str]:
-    return len(option[1]) if option[1].isdecimal() else 99, option[1]
+    id_ = option[0].partition(":")[2]
+    return len(id_) if id_.isdecimal() else 99, id_
 
 
 def _categories(kind: str, clearance: Clearance) -> tuple[list[str], list[str]]:

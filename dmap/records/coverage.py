@@ -10,7 +10,7 @@ import polars as pl
 from django.db.models import Count, QuerySet, Sum
 from numpy.typing import NDArray
 
-from dmap import bulk
+from dmap import bulk, phrases
 from dmap.agency.models import Agency
 from dmap.errors import Refusal
 from dmap.records import frames, seen, volume
@@ -62,11 +62,11 @@ def _of(selection: Selection) -> Covered:
     first, through, gaps = spans[0][0], max(last for _, last in spans), _between(spans)
     begin, end = selection.first or first, selection.last or through
     overlaps = any(low <= end and high >= begin for low, high in spans)
-    notes = [f"Data is complete through {_said(through)}."]
+    notes = [f"Data is complete through {phrases.day(through)}."]
     if not overlaps:
-        notes.insert(0, f"No data for this period: the records run from {_said(first)}.")
+        notes.insert(0, f"No data for this period: the records run from {phrases.day(first)}.")
     if overlaps and begin < first:
-        notes.append(f"There is no data before {_said(first)}.")
+        notes.append(f"There is no data before {phrases.day(first)}.")
     if overlaps and end > through:
         notes.append("Later days are incomplete.")
     met = [gap for gap in gaps if gap[0] <= end and gap[1] >= begin]
@@ -107,7 +107,7 @@ def _behind(sources: dict[Source, list[Span]], kind: str, begin: date, end: date
     """A feed that has stopped beside one that goes on would pass for a fall in crime."""
     leading = max(sources.values(), key=lambda spans: spans[-1][1])
     return [
-        f"{seen.source_said(source, kind)} has no data after {_said(spans[-1][1])}."
+        f"{seen.source_said(source, kind)} has no data after {phrases.day(spans[-1][1])}."
         for source, spans in sources.items()
         if max(leading[0][0] + QUARTER, max(begin, date.min + YEAR) - YEAR) <= spans[-1][1] < end
     ][:MOST_NOTES]
@@ -119,12 +119,9 @@ def _drops(sources: list[Source], kind: str, begin: date, end: date) -> list[str
     return [f"{month:%b %Y} has under half the usual number of records." for month in months.distinct()[:MOST_NOTES]]
 
 
-def _said(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
-
-
 def said_span(span: Span) -> str:
-    return f"on {_said(span[0])}" if span[0] == span[1] else f"from {_said(span[0])} to {_said(span[1])}"
+    first, last = map(phrases.day, span)
+    return f"on {first}" if first == last else f"from {first} to {last}"
 
 
 def refresh(source: Source, today: date, changed: Collection[date] | None = None) -> None:
@@ -148,7 +145,8 @@ def state_through(source: Source, day: date | None, today: date) -> None:
     if not source.covered_from:
         raise Refusal(f"{source.name} has no records yet. Import a file first.")
     if day and not source.covered_from <= day <= max(today, source.covered_from):
-        raise Refusal(f"{_said(day)} is outside the records. Give a date from {_said(source.covered_from)} to today.")
+        first = phrases.day(source.covered_from)
+        raise Refusal(f"{phrases.day(day)} is outside the records. Give a date from {first} to today.")
     source.stated_through = day
     source.save(update_fields=["stated_through"])
     _store_months(source, _days(source))

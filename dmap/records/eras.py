@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from dmap.outputs.pdf import day
+from dmap.phrases import day
 from dmap.records import coverage, seen
 from dmap.records.models import Coverage, Record, Source
 from dmap.records.selection import Selection

@@ -14,11 +14,11 @@ from dmap.accounts.models import Clearance
 from dmap.agency import projection
 from dmap.errors import Refusal
 from dmap.geobase.models import Area, Layer
+from dmap.geobase.names import by_layer
 from dmap.locations.models import PRECISIONS
 from dmap.records import categories
 from dmap.records.fields import Choices, Texts
 from dmap.records.selection import NOUNS, Selection, SelectionForm
-from dmap.studies import naming
 
 MAIN_FILTERS = ("records", "from", "to", "last")
 OTHER_FILTERS = ("area", "hours", "weekdays", "disposition", "where", "source", "initiator", "match")
@@ -196,7 +196,7 @@ class StudyForm(SelectionForm):
         self._offer("initiator", {word: word.capitalize() for word in self.fields["initiator"].allowed})  # type: ignore[attr-defined]
         self._offer("match", PRECISIONS)
         areas = Area.objects.order_by("layer__name", "name").values_list("layer__name", "name")
-        named = naming.by_layer()
+        named = by_layer()
         labels = {f"{layer}:{id_}": named.get(layer.casefold(), {}).get(id_, f"{layer} {id_}") for layer, id_ in areas}
         self._offer("area", labels, forms.SelectMultiple)
         for name, field in self.fields.items():

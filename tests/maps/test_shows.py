@@ -68,6 +68,14 @@ def test_steps_share_the_classes_of_the_busiest(demo, client_as):
     assert steps[52][2] in answers[2]["map"]["title"]
 
 
+def test_a_tract_has_its_census_name_on_the_map_and_its_id_in_a_download(demo, client_as):
+    client, last = client_as("analyst"), Area.objects.filter(layer__name="tracts", share_inside=1).latest("name")
+    assert last.name.endswith("00")  # so the census writes no decimals
+    labels = {mark["link"]: mark["label"] for mark in marks(ask(client, layer="tracts")) if "link" in mark}
+    assert labels[f"#unit/{last.id}"] == f"Tract {int(last.name[5:9])}"
+    assert last.name in download(client, "figures", "csv", layer="tracts").decode()
+
+
 def test_fixed_breaks_and_categories_make_the_legend(hamlet, client_as):
     client = client_as("officer")
     assert legend(ask(client, layer="beats", breaks="5, 10")) == ["0", "1 to 4", "5 to 9", "10 or more", "No data"]
@@ -135,7 +143,8 @@ def test_a_layer_of_ten_thousand_areas_stays_under_500_kb_and_gains_labels_close
         assert len(client.get("/map/marks", VIEW | query | {"layer": "blocks", "summary": 1}).content) < 500_000
     far = ask(client, layer="blocks")
     assert [len(packing.unpack(mark["geometry"]).geoms) for mark in marks(far)] == [9999, 1] and far["follows_view"]
-    assert shading(ask(client, layer="blocks", box="-88.001,42.989,-87.999,42.991", zoom="19"))[made[0].name] == "2"
+    near = ask(client, layer="blocks", box="-88.001,42.989,-87.999,42.991", zoom="19")
+    assert shading(near)["Tract 0 block 0000"] == "2"
 
 
 def test_the_week_counts_starts_or_spreads_windows(hamlet, client_as):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import shapely
 
-from dmap.studies import naming, places
+from dmap.geobase.names import _of_census
+from dmap.studies import places
 
 WEST, EAST = "55079186900", "55079000102"
 
@@ -21,7 +22,7 @@ WEST, EAST = "55079186900", "55079000102"
     ],
 )
 def test_census_ids_are_read_as_the_census_names_them(ids, names):
-    assert list(naming._of_census(ids).values()) == names
+    assert list(_of_census(ids).values()) == names
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from dmap import bulk
 from dmap.errors import Refusal
 from dmap.geobase import shapes
 from dmap.geobase.models import Area, Attributes, Layer
+from dmap.geobase.names import by_layer
 from dmap.maps import chance
 from dmap.maps.shows.units import Tally, Units
 from dmap.maps.window import EDGES, Window
@@ -40,7 +41,8 @@ class Areas(Units):
 
     def tally(self, selection: Selection) -> Tally:
         counts = counting.by_area(selection, self.choice.clearance, self.layer)
-        people = _population(self.layer, selection.last.year if selection.last else 9999)
+        year = selection.last.year if selection.last else 9999
+        people = frames.kept_here(("population", self.layer.id, year), lambda: _population(self.layer, year))
         if self.choice.measure == "rate" and people.is_empty():
             raise Refusal(f"The layer {self.layer.name} has no population. Import an attribute table, or show counts.")
         residents, has_data = pl.col("residents"), pl.col("count").is_not_null()
@@ -84,15 +86,21 @@ class Areas(Units):
                 dict(Area.objects.filter(layer=self.layer).values_list("name", "id")),
                 maps.area_outlines(self.layer),
             )
-            listed = [(ids[name], name, geometry["packed"], *box) for name, (geometry, box) in outlines.items()]
-            schema = {"unit": pl.Int32, "name": pl.String, "packed": pl.String} | dict.fromkeys(EDGES, pl.Float64)
-            return pl.DataFrame(listed, schema, orient="row")
+            said = by_layer().get(self.layer.name.casefold(), {})
+            listed = [
+                (ids[id_], id_, said.get(id_, id_), shape["packed"], *box) for id_, (shape, box) in outlines.items()
+            ]
+            schema = {"unit": pl.Int32, "id": pl.String, "name": pl.String, "packed": pl.String}
+            return pl.DataFrame(listed, schema | dict.fromkeys(EDGES, pl.Float64), orient="row")
 
         known = frames.held(("area outlines", self.layer.id), read, of_geobase=True)
         return rows.join(known, on="unit", how="left", maintain_order="left")
 
     def names(self, units: pl.Series) -> pl.Series:
         return self.outlined(units.to_frame("unit"))["name"].fill_null("No such area")
+
+    def ids(self, units: pl.Series) -> pl.Series:
+        return self.outlined(units.to_frame("unit"))["id"]
 
     def shapes(self, units: pl.Series) -> NDArray:
         stored = shapes.read(Area.objects.filter(layer=self.layer), id=pl.Int32)

@@ -49,6 +49,10 @@ class Units(ABC):
     def shapes(self, units: pl.Series) -> NDArray:
         """Exact, in longitude and latitude."""
 
+    def ids(self, units: pl.Series) -> pl.Series:
+        """What a download calls them."""
+        return self.names(units)
+
     def outlined(self, rows: pl.DataFrame) -> pl.DataFrame:
         """These rows with the columns of `outlines`."""
         return rows.hstack(outlines(self.shapes(rows["unit"])).with_columns(name=self.names(rows["unit"])))

@@ -12,8 +12,8 @@ from analysis.regression.diagnostics import Influence, Test
 from analysis.regression.models import Fit, Floats
 from analysis.transforms import Transform
 from dmap.errors import Refusal
+from dmap.geobase.names import by_layer
 from dmap.phrases import some
-from dmap.studies import naming
 from dmap.studies.areas import build, explaining, stored
 from dmap.studies.areas.table import AreaTable, areas
 from dmap.studies.declaration import Inputs
@@ -163,7 +163,7 @@ def _sizes(given: tuple[int, ...], variables: int) -> list[int]:
 def _profile(table: AreaTable, name: str) -> tuple[str, NDArray]:
     if not name:
         return "a typical busy area", np.argsort(-table.y[:, 0], kind="stable")[: max(len(table.names) // 10, 5)]
-    named = naming.by_layer().get(table.layer.name.casefold(), {}) if table.layer else {}
+    named = by_layer().get(table.layer.name.casefold(), {}) if table.layer else {}
     name = next((id_ for id_, shown in named.items() if shown.casefold() == name.casefold()), name)
     if name not in table.names:
         reason = table.reasons.get(name, f"The areas are: {some(table.names)}")

@@ -51,14 +51,17 @@ class Outcome:
     blank_keys: list[pl.DataFrame] = field(default_factory=list)  # of records that take their case's place
     removed_ids: list[pl.Series] = field(default_factory=list)
     updated_ids: list[pl.Series] = field(default_factory=list)
-    # Of all that came, went or changed, as it was and as it is. With no list of cases, there were too many to list.
-    days: set[date] = field(default_factory=set)
-    cases: list[pl.Series] | None = field(default_factory=list)
+    days: set[date] = field(default_factory=set)  # that gained or lost a record, or the date of one's report
+    cases: list[pl.Series] | None = field(default_factory=list)  # with any change; None if they are too many to list
 
-    def touch(self, versions: pl.DataFrame) -> None:
-        self.days.update(versions["local_date"].drop_nulls().unique())
+    def touch(self, before: pl.DataFrame, after: pl.DataFrame) -> None:
+        """Note the versions that go, and those that come or take their place."""
+        dates = [name for name in (*KEY, "local_date", "reported") if name in after.columns]
+        for ours, theirs in ((before, after), (after, before)):
+            redated = ours.select(dates).join(theirs.select(dates), on=dates, how="anti", nulls_equal=True)
+            self.days.update(redated["local_date"].drop_nulls().unique())
         if self.cases is not None:
-            self.cases.append(versions["case_number"].drop_nulls().unique())
+            self.cases.append(pl.concat([before["case_number"], after["case_number"]]).drop_nulls().unique())
             if sum(map(len, self.cases)) > MOST_CASES_LISTED:
                 self.cases = None
 
@@ -93,8 +96,8 @@ class _Ranked:
         added = new.join(old, on=KEY, how="anti")
         removed = old.join(new, on=KEY, how="anti")
         updated = new.join(old, on=KEY, how="semi").join(old, on=[*KEY, "digest"], how="anti")
-        for versions in (added, removed, updated, old.join(updated, on=KEY, how="semi")):
-            outcome.touch(versions)
+        outcome.touch(removed, added)
+        outcome.touch(old.join(updated, on=KEY, how="semi"), updated)
         removed, updated = self._with_ids(removed), self._with_ids(updated)
         if not removed.is_empty():
             table = self._model._meta.db_table

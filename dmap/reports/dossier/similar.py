@@ -39,7 +39,12 @@ class Peers:
             records = records.filter(location__key__in=self.keys.to_list())
         summed = records.values_list("location__key").annotate(total=Sum("weight"))
         sums = bulk.read(summed, {"key": pl.String, "total": pl.Int64})
-        return self.keys.to_frame().join(sums, on="key", how="left")["total"].fill_null(0).to_numpy()
+        return (
+            self.keys.to_frame()
+            .join(sums, on="key", how="left", maintain_order="left")["total"]
+            .fill_null(0)
+            .to_numpy()
+        )
 
 
 def find(site: Site, places: list[Place], properties: list[Property], agency: Agency) -> Peers | None:

@@ -18,7 +18,7 @@ from dmap.runtime.services import running
 from tests import reference_data
 from tests.sites import command, run_example
 
-SEED = 2  # not the seed that the code was tuned on
+SEED = 3  # not the seed that the code was tuned on
 SIZE = 15  # about 310,000 addresses
 TODAY = date(2026, 7, 1)
 REAL = ("cambridge", "milwaukee", "st_louis")  # each has a script in docs/examples
@@ -48,7 +48,7 @@ def extracts(records):
             lines.append("\t".join([one.kind, one.path.name, *(f"{k}={v}" for k, v in flags.items() if v)]))
         (folder / "order").write_text("\n".join(lines))
 
-    folder = once(f"files{records}", write)
+    folder = once(f"files{records}-seed{SEED}", write)
     rows = [line.split("\t") for line in (folder / "order").read_text().splitlines()]
     return [(kind, folder / name, flags) for kind, name, *flags in rows]
 
@@ -65,7 +65,7 @@ def city_folder(records):
                 if (kind in RECORD_KINDS) == bool(records):
                     command(folder, "import", kind, path, *flags)
 
-    return once(f"city{records}", load)
+    return once(f"city{records}-seed{SEED}", load)
 
 
 def real_folder(name):

@@ -33,6 +33,7 @@ from dmap.jobs.kinds import Cancelled, Work
 from dmap.jobs.models import Run
 from dmap.locations import gazetteer
 from dmap.locations.models import Location, Membership
+from dmap.records import ahead
 from dmap.records.models import Batch, Person, Record, Source
 
 KINDS = (*reading.RECORD_KINDS, "persons", *MODELS)
@@ -103,6 +104,8 @@ def load(batches: Sequence[Batch], work: Work, commit: bool) -> None:
                     _load(batch, _share(work, number, len(batches), batch.file_name), commit)
                     audit.log(work.run.actor, "import", f"import {batch.id}: {batch.kind}, {summary(batch.report)}")
             work.progress(1, "Saving" if commit else "Finishing")
+            if commit:
+                _read_ahead(waiting)
             transaction.set_rollback(not commit)
     except BaseException:
         with suppress(DatabaseError):
@@ -250,8 +253,15 @@ def undo(batch: Batch, work: Work) -> str:
         source.save()
         audit.log(work.run.actor, "undo", f"import {batch.id}: {changed}")
         work.progress(1, "Saving")
+        _read_ahead([batch])
     _make_ready([batch])
     return f"Import {batch.id} ({batch.file_name}) is undone: {changed}."
+
+
+def _read_ahead(batches: list[Batch]) -> None:
+    """A new geobase leaves nothing cached, and reading it all would hold the lock for too long."""
+    if batches and all(batch.kind not in MODELS for batch in batches):
+        ahead.read_before_commit("dmap.maps")
 
 
 def _make_ready(batches: list[Batch]) -> None:

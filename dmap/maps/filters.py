@@ -23,7 +23,7 @@ INITIATORS = {"citizen": "The public", "officer": "An officer", "administrative"
 
 def understood(query: QueryDict, choice: Choice) -> dict[str, Any]:
     selection = choice.whole or choice.selection
-    groups, names = _categories(selection.records, choice.clearance)
+    groups, names = categories_in_use(selection.records, choice.clearance)
     days = fields.runs(selection.weekdays, range(1, 8))
     compare = query.get("compare") or ("before" if choice.other else "")
     is_dated = compare not in ("", *choices.COMPARISONS)
@@ -85,7 +85,7 @@ def _natural(option: tuple[str, str]) -> tuple[int, str]:
     return len(id_) if id_.isdecimal() else 99, id_
 
 
-def _categories(kind: str, clearance: Clearance) -> tuple[list[str], list[str]]:
+def categories_in_use(kind: str, clearance: Clearance) -> tuple[list[str], list[str]]:
     """The groups and categories of the records that this user may see: any other would betray a hidden record."""
 
     def in_use() -> pl.DataFrame:

@@ -12,7 +12,7 @@ from dmap.errors import Refusal
 from dmap.geobase.models import Layer
 from dmap.maps import choices, described, filters
 from dmap.maps.choices import Choice
-from dmap.records import counting, seen
+from dmap.records import counting
 from dmap.records.selection import Selection
 
 
@@ -23,7 +23,7 @@ def steps(clearances: list[Clearance], is_settled: bool) -> Iterator[Callable[[]
         return
     for kind, clearance in pairs:
         yield partial(_count, f"records={kind}", clearance)
-        yield partial(seen.codesets, kind, clearance)
+        yield partial(filters.categories_in_use, kind, clearance)
         yield partial(counting.has_months_only, kind)
     yield from (partial(counting.memberships, layer) for layer in Layer.objects.filter(kind="areas"))
     yield from (partial(counting.by_location, Selection(kind), clearance) for kind, clearance in pairs)

@@ -3,11 +3,14 @@
 Each app names what is worth it in a module `reading_ahead`, with a function `steps` like `Steps`.
 """
 
+import logging
+import os
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any
 
 from django.apps import apps
+from django.db import transaction
 from django.db.models import Sum
 from django.utils.module_loading import module_has_submodule
 
@@ -31,17 +34,33 @@ def claim(agency: Agency, is_settled: bool) -> str:
 
 
 def read(agency: Agency, *, is_settled: bool) -> None:
-    """Stops as soon as the data changes again."""
-    held = {False, *User.objects.filter(is_active=True, sees_restricted=True).values_list("sees_restricted", flat=True)}
-    clearances = [Clearance(restricted=restricted) for restricted in sorted(held)]
     for app in apps.get_app_configs():
         if module_has_submodule(app.module, "reading_ahead"):
-            steps: Steps = import_module(f"{app.name}.reading_ahead").steps
-            for step in steps(clearances, is_settled):
-                if Agency.current().revisions != agency.revisions:
-                    return
-                with frames.remembering():
-                    step()
+            _take(app.name, agency, is_settled)
+
+
+def read_before_commit(app: str) -> None:
+    """Last thing in a worker's change, so that it is in the cache by the time that anyone can see it.
+
+    A revision is never used twice, so what is cached for a change that then fails is never read.
+    """
+    if os.environ.get("DMAP_PART") and is_worthwhile():
+        try:
+            with transaction.atomic():
+                _take(app, Agency.current(), is_settled=False)
+        except Exception:  # the change is worth more than the cache
+            logging.getLogger(__name__).exception("Could not read ahead")
+
+
+def _take(app: str, agency: Agency, is_settled: bool) -> None:
+    """Stops as soon as the data changes again."""
+    steps: Steps = import_module(f"{app}.reading_ahead").steps
+    held = {False, *User.objects.filter(is_active=True, sees_restricted=True).values_list("sees_restricted", flat=True)}
+    for step in steps([Clearance(restricted=restricted) for restricted in sorted(held)], is_settled):
+        if Agency.current().revisions != agency.revisions:
+            return
+        with frames.remembering():
+            step()
 
 
 def queue() -> None:

@@ -85,34 +85,36 @@ def _core(street: pl.Expr) -> pl.Expr:
 
 
 def _segments() -> pl.DataFrame:
-    """The segment of each location. Only those that are new or changed since the last look are searched for."""
+    """The segment of each location. Only a point and label that were not there at the last look are searched for."""
     known = columns.every_place().with_row_index("location").drop_nulls("lon")
     known = known.select(pl.col("location").cast(pl.Int32), state=pl.struct("lon", "lat", "label").hash())
-    name = f"segments:{frames.agency().geobase_revision}:{pl.__version__}"
+    name = f"segments by state:{frames.agency().geobase_revision}:{pl.__version__}"
     saved = cache.get(name)
-    earlier = pl.read_ipc(saved) if saved else known.clear().with_columns(unit=pl.lit(0, pl.Int32))
-    kept = earlier.join(known, on=["location", "state"], how="semi")
-    new = known.join(kept, on="location", how="anti")
+    kept = pl.read_ipc(saved) if saved else pl.DataFrame(schema={"state": pl.UInt64, "unit": pl.Int32})
+    new = known.join(kept, on="state", how="anti").unique("state")
     if not new.is_empty() or not saved:
         wanted = Location.objects.exclude(lon=None)
         wanted = wanted & with_ids(new["location"]) if len(new) < len(kept) else wanted
-        kept = pl.concat([kept, new.join(_nearest(wanted), on="location")])
+        kept = pl.concat([kept, new.join(_nearest(wanted), on="location").drop("location")])
         cache.set(name, kept.write_ipc(None).getvalue(), KEPT_S)
-    return kept.drop("state")
+    return known.join(kept, on="state").drop("state")
 
 
 def _nearest(locations: QuerySet[Location]) -> pl.DataFrame:
     from scipy.spatial import KDTree
 
-    streets, local = _read(), projection.local()
+    streets, local = frames.cached(("streets",), _read, of_geobase=True), projection.local()
     schema = {"location": pl.Int32, "label": pl.String, "lon": pl.Float64, "lat": pl.Float64}
     known = bulk.read(locations.values_list("id", "label", "lon", "lat"), schema)
-    # The middle of each short piece: the ends would tie with those of the next segment.
+    at = np.nan_to_num(np.column_stack(local.to_metres(known["lon"], known["lat"])), nan=1e9)
     lines, owner = shapely.get_parts(local.shapes_to_metres(shapes.of(streets)), return_index=True)
+    if len(at) < len(lines):  # then most streets are out of everyone's reach
+        near = np.unique(shapely.STRtree(lines).query(shapely.box(*(at - REACH_M).T, *(at + REACH_M).T))[1])
+        lines, owner = lines[near], owner[near]
+    # The middle of each short piece: the ends would tie with those of the next segment.
     corners, line = shapely.get_coordinates(shapely.segmentize(lines, SPACING_M), return_index=True)
     is_piece = line[:-1] == line[1:]
     points, segment = ((corners[:-1] + corners[1:]) / 2)[is_piece], owner[line[:-1][is_piece]]
-    at = np.nan_to_num(np.column_stack(local.to_metres(known["lon"], known["lat"])), nan=1e9)
 
     # With a third axis on which each name lies out of reach of the others, one search keeps to the own street.
     cores = streets.select(_core(pl.col("name"))).to_series()

@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -10,6 +11,8 @@ from django.db import models
 from django.db.models.functions import Lower, Now
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+
+from dmap import rows
 
 DORMANT_AFTER = timedelta(days=90)
 USUAL_NOTICE = (
@@ -140,11 +143,11 @@ class User(AbstractBaseUser, Cleared):
 
     @property
     def inbox(self) -> "models.QuerySet[Message]":
-        return self.messages.filter(sees_restricted__lte=self.sees_restricted, sees_persons__lte=self.sees_persons)
+        return _inbox(self.id, self.clearance)
 
     @property
     def unread(self) -> int:
-        return self.inbox.filter(read=None).count()
+        return len(_unread(self.clearance, user=self.id))
 
 
 class Message(Cleared):
@@ -158,6 +161,15 @@ class Message(Cleared):
 
     class Meta:
         ordering = ["-id"]
+
+
+def _inbox(user: Any, held: Clearance) -> models.QuerySet[Message]:
+    return Message.objects.filter(user=user, sees_restricted__lte=held.restricted, sees_persons__lte=held.persons)
+
+
+@rows.compiled
+def _unread(held: Clearance) -> models.QuerySet[Any, Any]:
+    return _inbox(rows.slot("user"), held).filter(read=None).order_by().values_list("id")
 
 
 class UseNotice(models.Model):

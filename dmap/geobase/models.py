@@ -1,10 +1,13 @@
 """Every geometry is EPSG:4326. An import rewrites a layer whole, so only areas keep their ids."""
 
+from typing import Any
+
 from django.contrib.gis.db import models
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVector
 from django.db.models.functions import Upper
 
+from dmap import rows
 from dmap.errors import Refusal
 
 
@@ -141,4 +144,9 @@ class Jurisdiction(models.Model):
 
     @classmethod
     def bounds(cls) -> tuple[float, float, float, float] | None:
-        return cls.objects.values_list("west", "south", "east", "north").first()
+        return next(iter(_bounds()), None)
+
+
+@rows.compiled
+def _bounds() -> "models.QuerySet[Jurisdiction, Any]":
+    return Jurisdiction.objects.values_list("west", "south", "east", "north")

@@ -6,9 +6,10 @@ from typing import Any
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from dmap import rows
 from dmap.accounts import audit
 from dmap.accounts.audit import Actor
 from dmap.agency.models import Agency
@@ -48,9 +49,14 @@ class CautionForm(forms.ModelForm):
 
 def at(site: Site, agency: Agency) -> tuple[list[Caution], list[Caution]]:
     """The current cautions of the building and its parcel, and those that are over, each newest first."""
-    found = Caution.objects.filter(Q(key=site.key) | Q(parcel__in=site.parcels)).order_by("-id")
+    found = [rows.instance(Caution, values) for values in _at(key=site.key, parcels=list(site.parcels))]
     current = [caution for caution in found if not caution.ended and caution.expires >= agency.today]
     return current, [caution for caution in found if caution not in current]
+
+
+@rows.compiled
+def _at() -> QuerySet[Caution]:
+    return Caution.objects.filter(Q(key=rows.slot("key")) | Q(parcel__in=rows.slots("parcels", "text"))).order_by("-id")
 
 
 def keys_with_one(keys: list[str], agency: Agency) -> set[str]:

@@ -1,8 +1,10 @@
 """What a text in the search box may mean. Anything drawn from records or persons passes `visible_to` first."""
 
 import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -21,6 +23,7 @@ from dmap.locations.corrections import CORRECTED, tidy
 from dmap.locations.models import Location
 from dmap.lookup import memory, premises, sites, timeline
 from dmap.records.models import Person, Record
+from dmap.rows import compiled, slot
 from geocoding import Candidate, Match
 
 MOST = 8
@@ -29,6 +32,7 @@ SHORTEST_NUMBER = 5  # fewer digits are the start of an address
 MOST_KEYS = 200
 MOST_NAMES = 300
 LEAST_LIKENESS = 75
+_NUMBERED = ("id", "kind", "key", "case_number", "local_date")
 _KINDS = {"intersection": "Intersection", "block": "Block", "place": "Place"}
 # Steps from one distinct key to the next in the index, however many locations share each. The limit counts only keys
 # with a record that may be seen, so a hidden one never pushes another off the list.
@@ -138,10 +142,15 @@ def _keys_from(start: str, most: int, clearance: Clearance) -> dict[str, str]:
     """The first keys that begin so and have a visible record, each with its label."""
     if not start:
         return {}
-    visible, its_own = Record.objects.visible_to(clearance).values("location").query.sql_with_params()
+    visible, its_own = _visible_locations(clearance)
     with connection.cursor() as cursor:
         cursor.execute(_KEYS_FROM.format(visible=visible), [start, start, *its_own, start, most])
         return dict(cursor.fetchall())
+
+
+@cache
+def _visible_locations(clearance: Clearance) -> tuple[str, Sequence[Any]]:
+    return Record.objects.visible_to(clearance).values("location").query.sql_with_params()
 
 
 def _likeness(typed: str, key: str) -> float:
@@ -154,12 +163,12 @@ def _likeness(typed: str, key: str) -> float:
 def _numbered(text: str, clearance: Clearance, agency: Agency, whole: bool) -> Iterator[Hit]:
     if not re.search("[0-9]", text) or text.startswith("~"):
         return
-    lookup = "exact" if whole or len(text) < SHORTEST_NUMBER else "startswith"
-    visible = Record.objects.visible_to(clearance).only("kind", "key", "case_number", "local_date")
-    hits = []
+    is_exact, hits = whole or len(text) < SHORTEST_NUMBER, []
     for typed in dict.fromkeys([text, text.upper()]):
+        last = typed if is_exact else typed + chr(sys.maxunicode)
         for column in ("case_number", "key"):
-            for record in visible.filter(**{f"{column}__{lookup}": typed}).order_by(column)[: 3 * FEW]:
+            for values in _numbers(clearance, column, first=typed, last=last):
+                record = Record(**dict(zip(_NUMBERED, values, strict=True)))
                 number, day = timeline.case_of(record), record.local_date
                 link = timeline.case_link(number) if number else reverse("lookup:record", args=[record.id])
                 kind = "Case" if column == "case_number" else timeline.KINDS[record.kind]
@@ -167,6 +176,13 @@ def _numbered(text: str, clearance: Clearance, agency: Agency, whole: bool) -> I
                     hits.append(Hit(getattr(record, column), kind, link, phrases.day(day), True))
     yield from distinct(hits)[:FEW]
     yield from _parcels(text, agency)
+
+
+@compiled
+def _numbers(clearance: Clearance, column: str) -> QuerySet[Record, Any]:
+    """These columns sort byte by byte, so all that begin alike lie in one range."""
+    between = {f"{column}__gte": slot("first"), f"{column}__lte": slot("last")}
+    return Record.objects.visible_to(clearance).filter(**between).order_by(column).values_list(*_NUMBERED)[: 3 * FEW]
 
 
 def _parcels(text: str, agency: Agency) -> Iterator[Hit]:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from dmap.agency.models import Agency
 from dmap.locations.matching import Matcher
+from dmap.locations.models import Pile
 from dmap.records import categories, coverage
 from dmap.records.selection import Selection
 
@@ -40,6 +41,11 @@ def until_changed(revision: str) -> Callable[[Callable[[Agency], T]], Callable[[
 @until_changed("revisions")
 def matcher(agency: Agency) -> Matcher:
     return Matcher()
+
+
+@until_changed("revisions")
+def piles(agency: Agency) -> frozenset[str]:
+    return frozenset(Pile.objects.values_list("key", flat=True))
 
 
 @until_changed("revisions")

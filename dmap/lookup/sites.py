@@ -4,12 +4,14 @@ import math
 import re
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Any
 from urllib.parse import urlencode
 
 import shapely
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.urls import reverse
 
+from dmap import rows
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
 from dmap.geobase import jurisdiction
@@ -17,6 +19,7 @@ from dmap.locations.models import Location
 from dmap.lookup import history, memory
 from dmap.lookup.models import Caution
 from dmap.lookup.scopes import Scope
+from dmap.records.models import Record
 from geocoding import Match
 
 EDGE_DEGREES = 0.0005  # about 50 m: the far side of a boundary street still has records
@@ -132,10 +135,16 @@ def block_of(site: Site, agency: Agency) -> str:
 def block_records(site: Site, clearance: Clearance, agency: Agency) -> Block | None:
     """None unless some records name only the block that this house is on."""
     key = block_of(site, agency)
-    latest = dict(Scope(key=key).records(clearance, agency).values_list("codeset").annotate(day=Max("local_date")))
+    latest = dict(_latest(clearance, key=key) if key else [])
     codes = memory.described(agency, set(latest))
     alerts = [day for codeset, day in latest.items() if codes[codeset].groups & history.ALERT_GROUPS]
     return Block(link(key), max(alerts, default=None)) if latest else None
+
+
+@rows.compiled
+def _latest(clearance: Clearance) -> QuerySet[Record, Any]:
+    there = Record.objects.visible_to(clearance).filter(location__key=rows.slot("key"))
+    return there.values_list("codeset").annotate(day=Max("local_date"))
 
 
 @memory.until_changed("geobase_revision")

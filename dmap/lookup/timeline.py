@@ -1,17 +1,20 @@
 """Records joined by case, for people to read."""
 
+import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.urls import reverse
 
-from dmap import phrases
+from dmap import phrases, rows
 from dmap.accounts.models import Clearance
 from dmap.agency.models import Agency
+from dmap.locations.models import Location
 from dmap.lookup import history, memory
 from dmap.lookup.scopes import Scope
 from dmap.maps.listing import when
@@ -23,7 +26,7 @@ LISTED_PARTS = 6
 MOST_PARTS = 200  # of one case
 KINDS = {"calls": "Call", "incidents": "Offence report", "arrests": "Arrest", "supplements": "Supplemental report"}
 _CALLS = {"officer": "Officer-initiated call", "administrative": "Administrative call"}
-_PLACE = ("address", "label", "key", "unit", "lon", "lat", "precision", "reason", "doubtful")
+_PLACE = ("id", "address", "lon", "lat", "precision", "reason", "label", "key", "unit", "doubtful")
 
 
 @dataclass(frozen=True)
@@ -126,10 +129,11 @@ def leading(
 
 def entries(ids: list[int], clearance: Clearance, agency: Agency) -> list[Entry]:
     """The entry that each of these records leads."""
-    leads = {part.record.id: part for part in _parts(Q(id__in=ids), len(ids), clearance, agency)}
-    cases = {case_of(part.record) for part in leads.values()} - {""}
+    leads = {part.record.id: part for part in _parts(_of_ids(clearance, ids=ids) if ids else [], agency)}
+    cases = list({case_of(part.record) for part in leads.values()} - {""})
     by_case: dict[str | int, dict[int, Part]] = defaultdict(dict)
-    others = _parts(Q(case_number__in=cases) & ~Q(id__in=ids), MOST_PARTS * len(cases), clearance, agency)
+    most = MOST_PARTS * 2 ** len(cases).bit_length()  # rounded up, so that few statements are kept
+    others = _parts(_of_cases(clearance, most, cases=cases, ids=ids) if cases else [], agency)
     for part in [*others, *leads.values()]:
         by_case[case_of(part.record) or part.record.id][part.record.id] = part
     found = (leads[record] for record in ids if record in leads)
@@ -137,7 +141,7 @@ def entries(ids: list[int], clearance: Clearance, agency: Agency) -> list[Entry]
 
 
 def case(number: str, clearance: Clearance, agency: Agency) -> Entry | None:
-    parts = sorted(_parts(Q(case_number=number), MOST_PARTS, clearance, agency), key=_order)
+    parts = sorted(_parts(_of_cases(clearance, MOST_PARTS, cases=[number], ids=[]), agency), key=_order)
     return Entry(parts[0], parts) if parts else None
 
 
@@ -145,14 +149,33 @@ def _order(part: Part) -> tuple[int, datetime, int]:
     return list(KINDS).index(part.record.kind), part.record.start, part.record.id
 
 
-def _parts(condition: Q, most: int, clearance: Clearance, agency: Agency) -> list[Part]:
-    if not most:
-        return []
-    rows = Record.objects.visible_to(clearance).filter(condition).select_related("location")
-    own = (field.name for field in Record._meta.concrete_fields)
-    records = list(rows.only(*own, *(f"location__{name}" for name in _PLACE))[:most])
+def _parts(found: list[tuple], agency: Agency) -> list[Part]:
+    """Of the rows of `_with_places`."""
+    records = []
+    for values in found:
+        record = rows.instance(Record, values[: -len(_PLACE)])
+        record.location = rows.instance(Location, values[-len(_PLACE) :], _PLACE)
+        record.extra = record.extra and json.loads(record.extra)
+        records.append(record)
     codes = memory.described(agency, {record.codeset_id for record in records})
     return [Part(record, codes[record.codeset_id], when(record, agency.zone)) for record in records]
+
+
+def _with_places(clearance: Clearance) -> QuerySet[Record, Any]:
+    own = (field.attname for field in Record._meta.concrete_fields)
+    return Record.objects.visible_to(clearance).values_list(*own, *(f"location__{name}" for name in _PLACE))
+
+
+@rows.compiled
+def _of_ids(clearance: Clearance) -> QuerySet[Record, Any]:
+    return _with_places(clearance).filter(id__in=rows.slots("ids", "bigint"))
+
+
+@rows.compiled
+def _of_cases(clearance: Clearance, most: int) -> QuerySet[Record, Any]:
+    """Apart from those with these ids."""
+    chosen = _with_places(clearance).filter(case_number__in=rows.slots("cases", "text"))
+    return chosen.exclude(id__in=rows.slots("ids", "bigint"))[:most]
 
 
 def earlier_versions(entry: Entry, clearance: Clearance, agency: Agency) -> dict[int, list[tuple[Version, Part]]]:

@@ -14,7 +14,7 @@ from dmap.agency.models import Agency
 from dmap.geobase import grid as grids
 from dmap.geobase.grid import Grid
 from dmap.locations import piles
-from dmap.records import counting, frames
+from dmap.records import columns, counting, frames
 from dmap.records.coverage import Span
 from dmap.records.selection import NOUNS, Selection
 
@@ -47,8 +47,8 @@ class Cells:
     def per_km2(self, bandwidth_m: float) -> NDArray[np.float64]:
         """Kernel density by row and column; NaN outside the jurisdiction. It needs a bandwidth of a cell or more."""
         x, y, drawn = (self.places[name].to_numpy() for name in ("x", "y", "drawn"))
-        (row, column), (rows, columns) = self.grid.position(x, y), self.grid.shape
-        on = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)  # a finer grid may have been put in
+        (row, column), (tall, wide) = self.grid.position(x, y), self.grid.shape
+        on = (row >= 0) & (row < tall) & (column >= 0) & (column < wide)  # a finer grid may have been put in
         surface = density.per_km2(row[on], column[on], drawn[on], self.grid.shape, self.grid.cell_m, bandwidth_m)
         return np.where(self.grid.inside, surface, np.nan)
 
@@ -90,7 +90,7 @@ def of(selection: Selection, clearance: Clearance, grid: Grid, spans: Sequence[S
         by_location = counts.group_by("location").agg(pl.sum("count", "drawn"), pl.first("lon", "lat", "precision"))
         counts = by_location.sort("location")
     located = counts.filter(pl.col("lon").is_not_null(), pl.col("drawn") > 0).drop("count")
-    x, y = grid.local.to_metres(located["lon"].to_numpy(), located["lat"].to_numpy())
+    x, y = (column.to_numpy() for column in columns.places(located["location"].to_numpy(), ("x", "y")))
     cell, drawn = grid.cell_of(x, y), located["drawn"].to_numpy()
     is_piled = np.isin(located["location"].to_numpy(), frames.kept_here("piles", piles.marked).locations)
     places = located.with_columns(x=x, y=y, cell=cell).filter(~is_piled & (cell >= 0))

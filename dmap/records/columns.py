@@ -15,6 +15,7 @@ from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from dmap.accounts.models import Clearance
+from dmap.agency import projection
 from dmap.locations.models import PRECISIONS, Location
 from dmap.records import frames, pieces
 from dmap.records.selection import Selection
@@ -22,10 +23,11 @@ from dmap.records.selection import Selection
 # The day is counted from 1970, and an unknown hour is -1.
 RECORD = np.dtype([("location", "i4"), ("codeset", "i4"), ("weight", "i4"), ("day", "i4"), ("hour", "i2")])
 TIMED = np.dtype([*RECORD.descr, ("id", "i8"), ("start", "i8"), ("end", "i8")])  # its window, in seconds since 1970
-# The precision is an index into PRECISIONS.
-PLACE = np.dtype(
+# The precision is an index into PRECISIONS, and x and y are metres in the local projection.
+_STORED = np.dtype(
     [("location", "i4"), ("lon", "f8"), ("lat", "f8"), ("precision", "i4"), ("key", "i8"), ("label", "i4")]
 )
+PLACE = np.dtype([*_STORED.descr, ("x", "f8"), ("y", "f8")])
 
 
 def records(selection: Selection, clearance: Clearance, layout: np.dtype = RECORD) -> NDArray:
@@ -50,16 +52,16 @@ def of(rows: QuerySet[Any], layout: np.dtype) -> NDArray:
     return found.take(np.argsort(found["day"], kind="stable"))
 
 
-def places(locations: NDArray) -> pl.DataFrame:
-    """The lon, lat and precision of each of these locations. One that is unlocated has no point."""
+def places(locations: NDArray, names: tuple[str, ...] = ("lon", "lat", "precision")) -> pl.DataFrame:
+    """These columns of `every_place`, for each of these locations. One that is unlocated has no point."""
     known = every_place()
     # Ids only rise, and an import may have finished since the revisions were read.
     known = known if locations.max(initial=0) < len(known) else _by_id(_read_places(Location.objects.all()))
-    return known["lon", "lat", "precision"][locations]
+    return known[list(names)][locations]
 
 
 def every_place() -> pl.DataFrame:
-    """In the row of each location's id, its lon, lat and precision, and hashes of its key (0 if none) and label."""
+    """In the row of each location's id, its point and precision, and hashes of its key (0 if none) and label."""
     stored = Location.objects.all()
     return frames.held(
         ("places by id",), lambda: _by_id(pieces.of_locations("places", stored, "id", PLACE, _read_places))
@@ -69,7 +71,13 @@ def every_place() -> pl.DataFrame:
 def _read_places(locations: QuerySet[Location]) -> NDArray:
     number = "array_position(ARRAY['{}'], precision) - 1".format("','".join(PRECISIONS))
     hashes = "CASE WHEN key = '' THEN 0 ELSE hashtextextended(key, 0) END", "hashtext(label)"
-    return read(locations, PLACE, "id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number, *hashes)
+    stored = read(locations, _STORED, "id", "coalesce(lon, 'NaN')", "coalesce(lat, 'NaN')", number, *hashes)
+    found, is_located = np.zeros(len(stored), PLACE), np.isfinite(stored["lon"])
+    found[list(_STORED.names or ())] = stored
+    if is_located.any():
+        metres = projection.local(frames.agency()).to_metres(stored["lon"][is_located], stored["lat"][is_located])
+        found["x"][is_located], found["y"][is_located] = metres
+    return found
 
 
 def _by_id(known: NDArray) -> pl.DataFrame:

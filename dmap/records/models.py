@@ -8,6 +8,7 @@ from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVector
 from django.db import models
 from django.db.models import Q
+from django.db.models.expressions import RawSQL
 
 from dmap.accounts.models import Clearance
 from dmap.jobs.models import Run
@@ -147,12 +148,16 @@ class CodeSet(models.Model):
         constraints = [models.UniqueConstraint(fields=["codes", "earlier"], name="one_set_per_codes")]
 
 
+# As text, since a nested queryset is slow to compile.
+_RESTRICTED_CODESETS = RawSQL(f"SELECT id FROM {CodeSet._meta.db_table} WHERE restricted", [])
+
+
 class Records(models.QuerySet["Record"]):
     def visible_to(self, clearance: Clearance) -> Self:
         """Where every read of records starts."""
         if clearance.restricted:
             return self.all()
-        return self.filter(restricted=False).exclude(codeset__in=CodeSet.objects.filter(restricted=True))
+        return self.filter(restricted=False).exclude(codeset__in=_RESTRICTED_CODESETS)
 
 
 class Record(models.Model):

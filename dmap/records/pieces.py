@@ -45,7 +45,7 @@ def of_records(
     if len(months) > MOST_MONTHS:  # a mistyped year spreads them too far to go through
         return np.concatenate(read_months(months))
     restrictions = "all" if clearance.restricted else _stamps().get("codesets", 0)
-    stem = f"{kind}:{'+'.join(layout.names or ())}:{restrictions}:{frames.agency().timezone}"
+    stem = f"{kind}:{restrictions}:{frames.agency().timezone}"
     names = [f"{kind}:{month}" for month in months.astype(str)]
     return _joined(stem, names, months.astype("M8[Y]"), layout, lambda span: read_months(months[span]))
 
@@ -83,7 +83,7 @@ def _joined(
     stem: str, names: Sequence[str], groups: NDArray, layout: np.dtype, read: Callable[[slice], list[NDArray]]
 ) -> NDArray:
     """There is a query for each unbroken run of missing pieces within a group, so that no answer is huge."""
-    stem, stamps = f"piece:{frames.agency().geobase_revision}:{stem}", _stamps()
+    stem, stamps = f"piece:{frames.agency().geobase_revision}:{'+'.join(layout.names or ())}:{stem}", _stamps()
     keys = np.array([f"{stem}:{name}:{stamps.get(name, 0)}" for name in names], object)
     saved = cache.get_many(keys.tolist())
     missing = np.flatnonzero([key not in saved for key in keys])

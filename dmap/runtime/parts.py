@@ -18,7 +18,7 @@ from dmap.runtime.services import Services
 PYTHON = (sys.executable, "-P", "-m")
 QUEUES = ("imports", "studies", "quick")
 PARTS = ("web", *QUEUES, "scheduler")
-NICENESS = {"imports": 12, "studies": 15, "quick": 8}  # the web server stays at 0, so look-ups come first
+NICENESS = {"imports": 17, "studies": 19, "quick": 15}  # the web server stays at 0, so look-ups come first
 WORKER_KB = 1 << 20  # a worker that a job has grown past this is replaced afterwards, which returns the memory
 CONNECTION_NAME = "dmap part"  # how each part's entries in pg_stat_activity begin
 PULSE_S = 5  # how often a worker or scheduler reports in
@@ -45,6 +45,7 @@ def launch(name: str, environ: Mapping[str, str], address: Address | None, proce
     if name == "web":
         assert address
         command = _web(address, processes)
+        defaults["POLARS_MAX_THREADS"] = str(max(cores // processes, 1))
     elif name == "scheduler":
         command = [*celery, "beat", "--scheduler=dmap.jobs.scheduler:Scheduler"]
     else:

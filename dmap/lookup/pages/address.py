@@ -5,15 +5,17 @@ from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from dmap import rows
 from dmap.accounts import audit
 from dmap.accounts.access import allow, signed_in
 from dmap.accounts.models import Role
 from dmap.agency import projection
 from dmap.geobase.models import Property
-from dmap.locations.models import PRECISIONS, Pile
+from dmap.locations.models import PRECISIONS
 from dmap.lookup import cautions, finding, history, memory, nearby, patterns, persons, premises, sites, timeline
 from dmap.lookup.history import History
 from dmap.lookup.models import Watch
@@ -57,6 +59,7 @@ def _page(asking: Asking, site: Site, building: History, typed: str = "") -> Htt
     current, past = cautions.at(site, agency)
     parcel = history.of(site.rest_of_parcel, clearance, agency)
     match = memory.matcher(agency).match(typed) if typed else None
+    watched = _watches(user=signed_in(request).id, key=site.key, unit=site.unit)
     context = {
         "agency": agency,
         "site": site,
@@ -66,7 +69,7 @@ def _page(asking: Asking, site: Site, building: History, typed: str = "") -> Htt
         "searched": typed,
         "precision": PRECISIONS[site.precision],
         "is_outside": sites.is_outside(site, agency),
-        "is_pile": Pile.objects.filter(key=site.key).exists(),
+        "is_pile": site.key in memory.piles(agency),
         "places": premises.places_at(site, agency),
         "cautions": current,
         "past_cautions": past,
@@ -75,9 +78,14 @@ def _page(asking: Asking, site: Site, building: History, typed: str = "") -> Htt
         "on_block": sites.block_records(site, clearance, agency),
         "alerts": timeline.entries(building.newest.get("alerts", [])[:ALERTS_SHOWN], clearance, agency),
         "figures": patterns.figures(building, agency),
-        "watch": Watch.objects.filter(user=signed_in(request), key=site.key, unit=site.unit).first(),
+        "watch": next((rows.instance(Watch, values) for values in watched), None),
     }
     return render(request, f"lookup/{tab}.html", context | PANELS[tab](asking, site, building, parcel))
+
+
+@rows.compiled
+def _watches() -> QuerySet[Watch]:
+    return Watch.objects.filter(user=rows.slot("user"), key=rows.slot("key"), unit=rows.slot("unit"))
 
 
 def _is_as_typed(typed: str, match: Match) -> bool:
@@ -136,12 +144,12 @@ def _length(asking: Asking, text: str) -> str:
 
 
 def _property(asking: Asking, site: Site, *histories: History) -> dict[str, Any]:
-    rows, count = premises.properties_at(site, asking.agency)
-    owner = rows[0].owner if rows else None
+    found, count = premises.properties_at(site, asking.agency)
+    owner = found[0].owner if found else None
     number, clearance, agency = asking.page(), asking.clearance, asking.agency
-    others, total = premises.holdings(owner, clearance, agency, apart_from=rows, page=number) if owner else ([], 0)
-    has_assessor = bool(rows) or Property.objects.exists()
-    context = {"properties": rows, "property_count": count, "owner": owner, "has_assessor": has_assessor}
+    others, total = premises.holdings(owner, clearance, agency, apart_from=found, page=number) if owner else ([], 0)
+    has_assessor = bool(found) or Property.objects.exists()
+    context = {"properties": found, "property_count": count, "owner": owner, "has_assessor": has_assessor}
     return context | holdings_context(others, total, number)
 
 

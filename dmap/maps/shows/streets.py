@@ -88,7 +88,7 @@ def _segments() -> pl.DataFrame:
     """The segment of each location. Only a point and label that were not there at the last look are searched for."""
     known = columns.every_place().with_row_index("location").drop_nulls("lon")
     known = known.select(pl.col("location").cast(pl.Int32), state=pl.struct("lon", "lat", "label").hash())
-    name = f"segments by state:{frames.agency().geobase_revision}:{pl.__version__}"
+    name = f"segments-by-state:{frames.agency().geobase_revision}:{pl.__version__}"
     saved = cache.get(name)
     kept = pl.read_ipc(saved) if saved else pl.DataFrame(schema={"state": pl.UInt64, "unit": pl.Int32})
     new = known.join(kept, on="state", how="anti").unique("state")

@@ -104,13 +104,23 @@ def lettering(text: str, style: str = "") -> Lettering:
     return Lettering((vertices - ((left + right) / 2, 0.35)) * (NARROWING, -1), codes, (right - left) * NARROWING)
 
 
+def room(text: str, style: str = "") -> float:
+    """Its width with no kerning, which is seldom too little and needs no outline to be made."""
+    return sum(_advance(letter, style) for letter in text)
+
+
+@lru_cache(maxsize=4096)
+def _advance(letter: str, style: str) -> float:
+    return lettering(f"|{letter}|", style).width - lettering("||", style).width
+
+
 def wrap(text: str, size: float, width: float, style: str = "") -> list[str]:
     """Break a text into lines no wider than `width`, between words where that is enough."""
     lines: list[str] = []
     for word in text.split():
-        if lines and lettering(f"{lines[-1]} {word}", style).width * size <= width:
+        if lines and room(f"{lines[-1]} {word}", style) * size <= width:
             lines[-1] += f" {word}"
-        elif lettering(word, style).width * size <= width:
+        elif room(word, style) * size <= width:
             lines.append(word)
         else:
             fits = max(int(width / size), 1)

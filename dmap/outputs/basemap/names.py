@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from dmap.outputs.basemap import streets
-from dmap.outputs.basemap.canvas import disc, lettering, parts, wrap
+from dmap.outputs.basemap.canvas import disc, lettering, room, wrap
 from dmap.outputs.basemap.scene import Scene, Things
 from dmap.outputs.basemap.view import View
 
@@ -48,7 +48,7 @@ class Name:
 
     def reach(self) -> float:
         """No ink is further than this from its middle."""
-        return (max(lettering(line, self.style).width for line in self.lines) / 2 + 1.15 * len(self.lines)) * self.size
+        return (max(room(line, self.style) for line in self.lines) / 2 + 1.15 * len(self.lines)) * self.size
 
 
 def _rows(count: int, dot: bool) -> NDArray:
@@ -110,11 +110,11 @@ class _Sheet:
         near = things.near(self.view)
         near = near[(things.names[near] != "") & (shapely.get_dimensions(things.shapes[near]) == 1)]
         cut = shapely.transform(shapely.clip_by_rect(things.shapes[near], *self.view.box()), self.view.pixels)
-        for index in np.argsort(-shapely.length(cut), kind="stable"):
-            text = things.names[near[index]]
-            if cut[index].length > len(text) * size * 0.45:
-                for line in parts(cut[index], 1):
-                    self._along(text, shapely.get_coordinates(line), ink, size, apart, style)
+        order = np.argsort(-shapely.length(cut), kind="stable")
+        lines, owner = shapely.get_parts(cut[order], return_index=True)
+        for line, length, text in zip(lines, shapely.length(lines), things.names[near[order[owner]]], strict=True):
+            if length >= 2 * (half := room(text, style) * size / 2 + CLEAR):
+                self._along(text, shapely.get_coordinates(line), half, ink, size, apart, style)
 
     def level(
         self,
@@ -130,16 +130,14 @@ class _Sheet:
         if not any(lines):
             return
         rows = _rows(len(lines), dot)
-        half = max(lettering(line, style).width for line in lines) * size / 2 + clear
+        half = max(room(line, style) for line in lines) * size / 2 + clear
         top, bottom = -3 if dot else (rows[0] * 1.15 - 0.55) * size, (rows[-1] * 1.15 + 0.6) * size
         if self._claim(_mesh(half, top - clear, bottom + clear) + centre):
             self._add(Name(lines, ink, size, style, centre[None], dot), centre)
 
-    def _along(self, text: str, line: NDArray, ink: str, size: float, apart: float, style: str) -> None:
-        half, tall = lettering(text, style).width * size / 2 + CLEAR, 0.6 * size + CLEAR
+    def _along(self, text: str, line: NDArray, half: float, ink: str, size: float, apart: float, style: str) -> None:
+        tall = 0.6 * size + CLEAR
         distance = np.concatenate([[0], np.hypot(*np.diff(line, axis=0).T).cumsum()])
-        if distance[-1] < 2 * half:
-            return
         # Each street starts somewhere of its own, or the names of a grid's streets would stand in rows.
         free = distance[-1] - 2 * half
         start = half + min(free, apart) * (0.2 + 0.6 * zlib.crc32(text.encode()) / 2**32)

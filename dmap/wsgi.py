@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import sys
 from importlib import import_module
 
 import django
@@ -27,3 +28,4 @@ application = Site()
 import_module("dmap.urls")  # now, so that the first visitor does not wait for it
 gc.freeze()
 gc.enable()
+sys.setswitchinterval(0.001)  # after each query, a thread may wait this long behind one that is computing

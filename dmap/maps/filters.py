@@ -13,7 +13,7 @@ from dmap.geobase.names import by_layer
 from dmap.locations.models import PRECISIONS
 from dmap.maps import choices
 from dmap.maps.choices import Choice
-from dmap.records import categories, counting, drawn, fields, seen, weighing
+from dmap.records import categories, counting, drawn, fields, frames, seen, weighing
 from dmap.records.models import Category
 from dmap.records.selection import Selection
 
@@ -95,5 +95,6 @@ def categories_in_use(kind: str, clearance: Clearance) -> tuple[list[str], list[
         groups = [group for group in groups if group not in map(str.lower, names)]  # one name selects both
         return pl.DataFrame({"groups": [groups], "names": [names]}, dict.fromkeys(("groups", "names"), pl.List(str)))
 
-    groups, names = counting.cached(("category options", kind, clearance.restricted), in_use).row(0)
+    identity = ("category options", kind, clearance.restricted)
+    groups, names = frames.kept_here(identity, lambda: frames.cached(identity, in_use).row(0))
     return groups, names

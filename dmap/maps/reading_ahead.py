@@ -35,4 +35,5 @@ def _count(query: str, clearance: Clearance) -> None:
         choice = Choice.parse(QueryDict(query), clearance)
         counting.by_location(choice.selection, clearance)
         if choice.show in described.UNITS:
-            described.UNITS[choice.show](choice).tally(choice.selection)
+            units = described.UNITS[choice.show](choice)
+            units.names(units.tally(choice.selection).rows["unit"].head(1))

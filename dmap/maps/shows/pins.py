@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dmap.locations.models import PRECISIONS
 from dmap.maps.choices import Choice
 from dmap.maps.shows import Drawn
 from dmap.maps.window import EDGES, Window, inside
@@ -22,6 +23,7 @@ MOST_PINS = 900
 MOST_BY_CATEGORY = 1800  # on all panels together
 TOUCHING = 14  # pixels: the width of a single pin
 CROWDED = 48  # pixels: the least width of a cell, where there are too many places to show one by one
+Pins = dict[str, NDArray]
 
 
 def draw(choice: Choice, window: Window) -> Drawn:
@@ -92,7 +94,8 @@ def describe(choice: Choice, counts: pl.DataFrame, window: Window) -> maps.Map:
         .iter_rows(named=True)
     ):
         is_one_point = pin["west"] == pin["east"] and pin["south"] == pin["north"]
-        key = maps.PRECISION_KEYS[pin["precision"]] if is_one_point and pin["alike"] else SEVERAL
+        is_alike = is_one_point and pin["finest"] == pin["roughest"]
+        key = maps.PRECISION_KEYS[list(PRECISIONS)[pin["finest"]]] if is_alike else SEVERAL
         action = "records" if is_one_point or window.zoom == DEEPEST_ZOOM else "zoom"
         link = f"#{action}/{','.join(repr(pin[edge]) for edge in EDGES)}"
         lon, lat = (pin["west"], pin["south"]) if is_one_point else (pin["lon"], pin["lat"])
@@ -102,76 +105,76 @@ def describe(choice: Choice, counts: pl.DataFrame, window: Window) -> maps.Map:
     return maps.points("pins", "", drawn, order=order)
 
 
-def gather(counts: pl.DataFrame, window: Window, most: int = MOST_PINS) -> pl.DataFrame:
-    """One row for each pin. Cells hang on the world and not on the view, so that pins stay put during a pan."""
-    spots = counts.filter(inside(window.box), pl.col("drawn") > 0)
-    x, y = (to_world(spots.select("lon", "lat").to_numpy()) * 2**window.zoom).T
-    spots = spots.select(
-        "precision",
-        pl.col("drawn").cast(pl.Float64),
-        x=pl.Series(x),
-        y=pl.Series(y),
-        alike=True,
-        west="lon",
-        east="lon",
-        south="lat",
-        north="lat",
-    )
+def gather(spots: pl.DataFrame, window: Window, most: int = MOST_PINS) -> pl.DataFrame:
+    """One row for each pin, from the counts that are in view.
+
+    Cells hang on the world and not on the view, so that pins stay put during a pan.
+    """
+    x, y = (to_world(np.column_stack([spots["lon"], spots["lat"]])) * 2**window.zoom).T
     cells = _cells(x, y, TOUCHING)
-    if is_crowded := len(spots) > 3 * most or cells.n_unique() > most:
+    if is_crowded := len(spots) > 3 * most or len(np.unique(cells)) > most:
         surface = np.ptp(window.corners, axis=0).prod()
         cells = _cells(x, y, CROWDED * max(math.ceil(math.sqrt(surface / most / 1.5) / CROWDED), 1))
-    pins = _sized(_merged(spots, cells), is_crowded)
+    edges = dict(zip(("west", "east", "south", "north"), ("lon", "lon", "lat", "lat"), strict=True))
+    columns = {edge: spots[axis].to_numpy() for edge, axis in edges.items()}
+    precision = spots["precision"].cast(pl.Enum(list(PRECISIONS))).to_physical().to_numpy()
+    columns |= {"finest": precision, "roughest": precision}
+    pins = _merged(columns | {"drawn": spots["drawn"].to_numpy().astype(float), "x": x, "y": y}, cells)
     if window.zoom < DEEPEST_ZOOM:
         for _ in range(2):  # a pin grows with what it takes in, and may then cover another
-            pins = _sized(_merged(pins, _under_larger(pins)), is_crowded)
+            pins = _merged(pins, _under_larger(pins["x"], pins["y"], _radius(pins["drawn"], is_crowded)))
     else:
-        while len(merged := _merged(pins, _boxes_touching(pins))) < len(pins):
+        while len((merged := _merged(pins, _boxes_touching(pins)))["x"]) < len(pins["x"]):
             pins = merged
-    lon, lat = to_degrees(pins.select("x", "y").to_numpy() / 2**window.zoom).T
-    return _sized(pins, is_crowded).with_columns(lon=pl.Series(lon), lat=pl.Series(lat))
+    lon, lat = to_degrees(np.column_stack([pins["x"], pins["y"]]) / 2**window.zoom).T
+    return pl.DataFrame(pins | {"lon": lon, "lat": lat, "radius": _radius(pins["drawn"], is_crowded)})
 
 
-def _cells(x: NDArray, y: NDArray, width: int) -> pl.Series:
-    return pl.Series((x / width).astype(np.int64) * 2**31 + (y / width).astype(np.int64))
+def _cells(x: NDArray, y: NDArray, width: int) -> NDArray:
+    """Numbered from 0, by column and then by row."""
+    column, row = (np.asarray(axis / width, np.int64) for axis in (x, y))
+    column, row = (axis - axis.min(initial=2**62) for axis in (column, row))
+    return column * (row.max(initial=0) + 1) + row
 
 
-def _merged(pins: pl.DataFrame, groups: pl.Series) -> pl.DataFrame:
+def _merged(pins: Pins, groups: NDArray) -> Pins:
     """Each group at the centre of its records, largest first."""
-    merged = pins.with_columns(pl.col("x", "y") * pl.col("drawn"), group=groups).group_by("group")
-    sums = merged.agg(
-        pl.sum("drawn", "x", "y"),
-        pl.min("west", "south", "precision"),
-        pl.max("east", "north"),
-        alike=pl.col("alike").all() & (pl.min("precision") == pl.max("precision")),
-    )
-    return sums.with_columns(pl.col("x", "y") / pl.col("drawn")).sort("drawn", "group", descending=True)
+    if groups.max(initial=0) > len(groups):
+        groups = np.unique(groups, return_inverse=True)[1]
+    drawn = np.bincount(groups, pins["drawn"])
+    kept = np.argsort(drawn, kind="stable")[::-1][: np.count_nonzero(drawn)]
+    merged = {axis: np.bincount(groups, pins[axis] * pins["drawn"])[kept] / drawn[kept] for axis in "xy"}
+    for names, extreme in ((("west", "south", "finest"), np.minimum), (("east", "north", "roughest"), np.maximum)):
+        for name in names:
+            found = np.empty(len(drawn), pins[name].dtype)
+            found[groups] = pins[name]
+            extreme.at(found, groups, pins[name])
+            merged[name] = found[kept]
+    return merged | {"drawn": drawn[kept]}
 
 
-def _sized(pins: pl.DataFrame, is_crowded: bool) -> pl.DataFrame:
+def _radius(drawn: NDArray, is_crowded: bool) -> NDArray:
     """Large enough for its number; in a crowd, its surface also grows with its share, so that hot spots stand out."""
-    drawn = pl.col("drawn")
-    for_text = pl.when(drawn < 1.5).then(6.0).otherwise(6 + 2.2 * (drawn.log10().floor() + 1).clip(1, 4))
-    for_share = (drawn / drawn.max()).sqrt() * (23 if is_crowded else 0)
-    return pins.with_columns(radius=pl.max_horizontal(for_text, for_share).round(1))
+    for_text = np.where(drawn < 1.5, 6, 6 + 2.2 * (np.floor(np.log10(drawn)) + 1).clip(1, 4))
+    return np.maximum(for_text, np.sqrt(drawn / drawn.max(initial=0)) * (23 if is_crowded else 0)).round(1)
 
 
-def _under_larger(pins: pl.DataFrame) -> pl.Series:
+def _under_larger(x: NDArray, y: NDArray, radius: NDArray) -> NDArray:
     """Each pin goes to the largest one that would cover much of it."""
-    x, y, radius = pins.select("x", "y", "radius").to_numpy().T
     covers = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2 < (0.9 * (radius + radius[:, None])) ** 2
-    groups = np.arange(len(pins))
+    groups = list(range(len(x)))
     for larger, smaller in np.argwhere(np.triu(covers, 1)).tolist():
         if groups[larger] == larger and groups[smaller] == smaller:
             groups[smaller] = larger
-    return pl.Series(groups)
+    return np.array(groups, int)
 
 
-def _boxes_touching(pins: pl.DataFrame) -> pl.Series:
+def _boxes_touching(pins: Pins) -> NDArray:
     """With no zoom left, a pin opens the records in its box, so no two boxes may meet."""
-    corners = to_world(pins.select("west", "north", "east", "south").to_numpy()).reshape(-1, 2, 2) * 2**DEEPEST_ZOOM
+    edges = np.column_stack([pins[edge] for edge in ("west", "north", "east", "south")])
+    corners = to_world(edges).reshape(-1, 2, 2) * 2**DEEPEST_ZOOM
     reaches = (corners[:, None, 0] <= corners[None, :, 1] + TOUCHING).all(axis=2)
-    return pl.Series((reaches & reaches.T).argmax(axis=1) if len(pins) else [], dtype=pl.Int64)
+    return (reaches & reaches.T).argmax(axis=1) if len(edges) else np.zeros(0, int)
 
 
 def _brief(number: int) -> str:

@@ -12,7 +12,7 @@ from dmap.agency import revisions
 from dmap.errors import Refusal
 from dmap.geobase.models import Layer
 from dmap.locations.models import Location, Membership
-from dmap.records import columns, counting, frames, pieces, seen
+from dmap.records import ahead, columns, counting, frames, pieces, seen
 from dmap.records.models import CodeSet, Record
 from dmap.records.selection import Selection
 from tests.imports.conftest import _town, load, town  # noqa: F401
@@ -80,3 +80,25 @@ def test_an_import_leaves_the_other_months_cached(town, load):
         found = pieces.of_records("incidents", FULL_CLEARANCE, (None, None), columns.RECORD, read)
     assert len(found) == 3
     assert sorted(asked) == ["A", "B", "B", "C"]
+
+
+def test_a_workers_import_is_cached_before_it_commits_and_a_failed_one_leaves_no_trace(town, load, monkeypatch):
+    def full(*arguments):
+        raise OSError("no space left")
+
+    monkeypatch.setenv("DMAP_PART", "imports")
+    monkeypatch.setattr(ahead, "FEWEST_RECORDS", 1)
+    monkeypatch.setattr(ahead, "queue", lambda: None)
+    load(HEADER + "A,2024-01-05 10:00,THEFT,100 OAK ST\n")
+    assert len(pieces.of_records("incidents", Clearance(), (None, None), columns.RECORD, full)) == 1
+
+    read = ahead.read_before_commit
+    monkeypatch.setattr(ahead, "read_before_commit", lambda app: (read(app), full()))
+    with pytest.raises((OSError, Refusal), match="space"):
+        load(HEADER + "B,2024-01-06 10:00,ARSON,300 ELM ST\n")
+    assert Record.objects.count() == 1
+    check()
+
+    monkeypatch.setattr(ahead, "read_before_commit", read)
+    monkeypatch.setattr(columns, "read", lambda *arguments: bulk.execute("SELECT 1 / 0"))
+    assert load(HEADER + "C,2024-01-07 10:00,THEFT,102 OAK ST\n")["added"] == 1

@@ -20,12 +20,17 @@ from dmap.records import frames
 from dmap.records.models import Coverage
 
 FEWEST_RECORDS = 100_000  # with fewer, no first view is slow
+MOST_BEFORE_COMMIT = 3_000_000  # with more, reading would take longer than a small import does
 # Given the clearances in use, and whether the data has stood still for a while, so that rarer pages may be read too.
 Steps = Callable[[list[Clearance], bool], Iterator[Callable[[], Any]]]
 
 
 def is_worthwhile() -> bool:
-    return Coverage.objects.aggregate(all=Sum("records", default=0))["all"] >= FEWEST_RECORDS
+    return _records() >= FEWEST_RECORDS
+
+
+def _records() -> int:
+    return Coverage.objects.aggregate(all=Sum("records", default=0))["all"]
 
 
 def claim(agency: Agency, is_settled: bool) -> str:
@@ -44,7 +49,7 @@ def read_before_commit(app: str) -> None:
 
     A revision is never used twice, so what is cached for a change that then fails is never read.
     """
-    if os.environ.get("DMAP_PART") and is_worthwhile():
+    if os.environ.get("DMAP_PART") and FEWEST_RECORDS <= _records() <= MOST_BEFORE_COMMIT:
         try:
             with transaction.atomic():
                 _take(app, Agency.current(), is_settled=False)

@@ -197,7 +197,7 @@ def _explain(batch: Batch, outcome: Outcome, report: Report, new_codes: QuerySet
         report.warnings.append(f"{outcome.retractions:,} retractions match no record, and count as negative.")
     if held := new_codes.filter(Code.in_group("restricted")).count():
         report.warnings.append(
-            f"{held:,} new codes are restricted, because their wording suggests a sex offence or a juvenile case, or "
+            f"New codes that are restricted: {held:,}. Their wording suggests a sex offence or a juvenile case, or "
             "says nothing. Their cases are hidden from those without clearance; review them under Data, Categories."
         )
     if batch.kind != "persons" and report.located < LEAST_LOCATED * outcome.records:
